@@ -1,0 +1,72 @@
+package sandbox
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+// repository opens the repository that holds the workspace. One that spans the
+// user's whole home, as a repository of dotfiles does, doesn't count.
+func (a *Area) repository() []grant {
+	for dir := a.workspace; filepath.IsAbs(dir) && dir != "/"; dir = filepath.Dir(dir) {
+		if within(dir, a.user) || a.closed(dir, false) {
+			break
+		}
+		info, err := os.Lstat(filepath.Join(dir, ".git"))
+		if err != nil {
+			continue
+		}
+		grants := []grant{{path: dir, write: true}}
+		if info.Mode().IsRegular() {
+			if store := linkedStore(dir); store != "" {
+				grants = append(grants, grant{path: store, write: true})
+			}
+		}
+		return grants
+	}
+	return nil
+}
+
+// linkedStore returns the folder where git keeps a worktree or submodule. A
+// child can write a .git file, so the folder counts only if it points back.
+func linkedStore(dir string) string {
+	dotGit := filepath.Join(dir, ".git")
+	named, ok := strings.CutPrefix(strings.TrimSpace(string(readSmall(dotGit))), "gitdir: ")
+	store, err := Resolve(dir, named)
+	if !ok || err != nil {
+		return ""
+	}
+	leadsTo := func(path, want string) bool {
+		got, _ := Resolve(store, path)
+		return got == want
+	}
+	if parent := filepath.Dir(store); filepath.Base(parent) == "worktrees" {
+		common := filepath.Dir(parent)
+		if leadsTo(strings.TrimSpace(string(readSmall(store+"/gitdir"))), dotGit) && exists(common+"/HEAD") && exists(common+"/objects") {
+			return common
+		}
+	}
+	if slices.ContainsFunc(settings(readSmall(store+"/config"), "worktree"), func(tree string) bool { return leadsTo(tree, dir) }) {
+		return store
+	}
+	return ""
+}
+
+// gitSettings opens the user's git config and the files that it names, since
+// git stops at an include that it can't read.
+func (a *Area) gitSettings() []grant {
+	const maxFiles = 64 // includes may form a circle
+	grants := slices.Concat(under(a.user, ".gitconfig"), under(a.configDir(), "git/config git/ignore git/attributes"))
+	grants = append(grants, grant{path: os.Getenv("GIT_CONFIG_GLOBAL")})
+	for i := 0; i < len(grants) && i < maxFiles; i++ {
+		file := grants[i].path
+		for _, value := range settings(readSmall(file), "path", "excludesFile", "attributesFile", "template", "templateDir", "hooksPath") {
+			if path, err := Resolve(filepath.Dir(file), value); err == nil && value != "" {
+				grants = append(grants, grant{path: path})
+			}
+		}
+	}
+	return grants
+}

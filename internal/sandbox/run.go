@@ -1,0 +1,163 @@
+package sandbox
+
+import (
+	"context"
+	"crypto/rand"
+	"encoding/gob"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+	"time"
+)
+
+// Confinement says how a child is held.
+type Confinement string
+
+// The kinds of confinement. Where ABI is 0, nothing enforces the first two.
+const (
+	// ReadOnly writes only its temp folder, and has no TCP.
+	ReadOnly Confinement = "read-only"
+	// Workspace also writes the workspace, its repository, the file roots and
+	// the caches, and has the network.
+	Workspace Confinement = "workspace"
+	// None does what the user can.
+	None Confinement = "none"
+)
+
+// A Command is a program to run.
+type Command struct {
+	Args        []string
+	Confinement Confinement
+	// Network lets a read-only child use TCP.
+	Network bool
+	// Env is added to the minimal environment.
+	Env            []string
+	Stdin          io.Reader
+	Stdout, Stderr io.Writer
+}
+
+// An ExitError reports a command that ran and failed.
+type ExitError struct {
+	// Code is the exit status, or 128 plus the signal that killed the command.
+	Code int
+}
+
+func (e *ExitError) Error() string { return fmt.Sprintf("exit status %d", e.Code) }
+
+// patience bounds the wait for a supervisor that was told to stop, and for
+// output pipes that a process beyond its reach still holds.
+const patience = 3 * time.Second
+
+// Run runs a command in the workspace and waits for it. Whatever the command
+// started dies when it ends, when ctx is cancelled, or when this process dies.
+func (a *Area) Run(ctx context.Context, c Command) error {
+	child, err := a.start(ctx, c)
+	if err != nil {
+		return err
+	}
+	return child.wait(ctx)
+}
+
+// A child is a running supervisor.
+type child struct {
+	*helper
+	temp string
+}
+
+func (a *Area) start(ctx context.Context, c Command) (*child, error) {
+	j, err := a.job(c)
+	if err != nil {
+		return nil, err
+	}
+	h, err := newHelper(ctx, supervisorName)
+	if err != nil {
+		return nil, err
+	}
+	// Hiding the writers' types gets the child pipes, and never a terminal.
+	if c.Stdout != nil {
+		h.cmd.Stdout = struct{ io.Writer }{c.Stdout}
+	}
+	if c.Stderr != nil {
+		h.cmd.Stderr = struct{ io.Writer }{c.Stderr}
+	}
+	var stdin io.WriteCloser
+	if c.Stdin != nil {
+		if stdin, err = h.cmd.StdinPipe(); err != nil {
+			return nil, err
+		}
+	}
+	if err := h.start(j); err != nil {
+		return nil, err
+	}
+	if stdin != nil {
+		go func() { // not left to exec, whose Wait would wait for a reader that blocks
+			_, _ = io.Copy(stdin, c.Stdin) // a command needn't read its input
+			stdin.Close()
+		}()
+	}
+	return &child{h, j.Temp}, nil
+}
+
+func (a *Area) job(c Command) (job, error) {
+	if len(c.Args) == 0 {
+		return job{}, errors.New("no command to run")
+	}
+	if !slices.Contains([]Confinement{ReadOnly, Workspace, None}, c.Confinement) {
+		return job{}, fmt.Errorf("unknown confinement %q", c.Confinement)
+	}
+	if slices.ContainsFunc(c.Args, func(arg string) bool { return strings.ContainsRune(arg, 0) }) {
+		return job{}, errors.New("a command can't hold a NUL byte")
+	}
+	if _, err := os.Stat(a.workspace); err != nil {
+		return job{}, fmt.Errorf("can't use the workspace: %w", err)
+	}
+	j := job{Path: c.Args[0], Args: c.Args, Dir: a.workspace, Confinement: c.Confinement, Network: c.Network || c.Confinement != ReadOnly}
+	if !strings.Contains(j.Path, "/") {
+		var err error
+		if j.Path, err = exec.LookPath(j.Path); err != nil {
+			return job{}, err
+		}
+	}
+	// The name is short because the path of a Unix socket has to be.
+	j.Temp = filepath.Join(realPath(os.TempDir()), "limpet-"+rand.Text()[:10])
+	j.Env = a.environment(c, j.Temp)
+	if c.Confinement != None && ABI() > 0 {
+		j.Rules = a.rules(c.Confinement, j.Temp)
+	}
+	return j, nil
+}
+
+func (c *child) wait(ctx context.Context) error {
+	defer c.line.Close()
+	waitErr := c.cmd.Wait()
+	var last report
+	for reports := gob.NewDecoder(c.line); !last.Ended; {
+		if reports.Decode(&last) != nil {
+			// The supervisor was killed, so its duties fall to us.
+			if last.Group > 0 {
+				_ = syscall.Kill(-last.Group, syscall.SIGKILL)
+			}
+			removeAll(c.temp)
+			break
+		}
+	}
+	switch {
+	case ctx.Err() != nil && (!last.Ended || last.Stopped):
+		return ctx.Err()
+	case !last.Ended:
+		return fmt.Errorf("the command's supervisor ended early: %s", c.cmd.ProcessState)
+	case last.Failure != "":
+		return errors.New(last.Failure)
+	case last.Code != 0:
+		return &ExitError{last.Code}
+	case errors.Is(waitErr, exec.ErrWaitDelay), errors.Is(waitErr, ctx.Err()):
+		return nil
+	}
+	return waitErr
+}
