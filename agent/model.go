@@ -1,0 +1,113 @@
+package agent
+
+import (
+	"context"
+	"encoding/json"
+	"time"
+
+	"github.com/limpet/limpet/internal/record"
+	"github.com/limpet/limpet/tools"
+)
+
+// A Model is one wire format's client, bound to one model.
+type Model interface {
+	// Reply makes one request and passes the reply's visible text to onText as
+	// it arrives. It never retries a failure that waiting could mend: it
+	// returns a *ModelError, and the loop decides.
+	Reply(ctx context.Context, req Request, onText func(string)) (Reply, error)
+}
+
+// A Request is everything that a model sees.
+type Request struct {
+	System   string
+	Tools    []tools.Definition
+	Messages []Message
+}
+
+// A Reply is a model's whole answer to one request.
+type Reply struct {
+	Message Message
+	// Cut says that the reply hit the output limit, so its calls must not run.
+	Cut   bool
+	Usage Usage
+}
+
+// Usage counts tokens: Input (which includes Cached) and Output.
+type Usage = record.Usage
+
+// Role says who wrote a message.
+type Role string
+
+// The roles.
+const (
+	User      Role = "user"
+	Assistant Role = "assistant"
+	Tool      Role = "tool"
+)
+
+// A Message is one entry in a conversation, in no provider's format.
+type Message struct {
+	Role Role   `json:"role"`
+	Text string `json:"text,omitempty"`
+	// Context is what Limpet adds to a user message, such as the time. The
+	// loop folds it into Text before a Model sees the message.
+	Context string `json:"context,omitempty"`
+	// Images belong to a user message or a tool result.
+	Images []tools.Image `json:"images,omitempty"`
+
+	// Calls and Opaque belong to an assistant message.
+	Calls  []ToolCall `json:"calls,omitempty"`
+	Opaque *Opaque    `json:"opaque,omitempty"`
+
+	// CallID and Failed belong to a tool result.
+	CallID string `json:"call_id,omitempty"`
+	Failed bool   `json:"failed,omitempty"`
+}
+
+// A ToolCall is a model's request to use a tool.
+type ToolCall struct {
+	ID   string `json:"id"`
+	Name string `json:"name"`
+	// Args is the text that the model wrote, which may not be JSON. In a
+	// Request it is always a JSON object.
+	Args string `json:"args"`
+}
+
+// Opaque holds reasoning and signatures that must go back unchanged to the
+// provider that made them, and to no other.
+type Opaque struct {
+	Origin string          `json:"origin"`
+	Data   json.RawMessage `json:"data"`
+}
+
+// Fault is the kind of a ModelError.
+type Fault string
+
+// The faults.
+const (
+	// Unavailable may pass: a rate limit, an overload, a dropped or cut stream.
+	Unavailable Fault = "unavailable"
+	// Unreachable means that no connection was made.
+	Unreachable Fault = "unreachable"
+	// Overflow means that the request is larger than the model takes.
+	Overflow Fault = "overflow"
+	// Quota means that credit or a spending limit has run out.
+	Quota Fault = "quota"
+	// Unauthorized means that the key is missing or wrong.
+	Unauthorized Fault = "unauthorized"
+	// Rejected is any other refusal, or a reply that makes no sense.
+	Rejected Fault = "rejected"
+)
+
+// A ModelError is a failed request.
+type ModelError struct {
+	Fault Fault
+	// Message has the provider's own words, and what to do about them.
+	Message string
+	// RetryAfter is the wait that the provider asked for, if any.
+	RetryAfter time.Duration
+	// Window is the context size in tokens, when an Overflow names it.
+	Window int
+}
+
+func (e *ModelError) Error() string { return e.Message }

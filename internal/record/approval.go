@@ -1,0 +1,197 @@
+package record
+
+import (
+	"encoding/json"
+	"fmt"
+	"time"
+
+	"github.com/limpet/limpet/internal/store"
+)
+
+// Answer is how an approval stands.
+type Answer string
+
+// The answers. Always is given by a person and stored as Approved, with grants.
+const (
+	Pending   Answer = "pending"
+	Approved  Answer = "approved"
+	Always    Answer = "always"
+	Denied    Answer = "denied"
+	Expired   Answer = "expired"
+	Withdrawn Answer = "withdrawn"
+)
+
+// An Approval is a stored question: may this exact call run?
+type Approval struct {
+	ID     string          `json:"id"`
+	Run    string          `json:"run"`
+	Tool   string          `json:"tool"`
+	Args   json.RawMessage `json:"args"`
+	Access Access          `json:"access"`
+	// Summary is the call in a line, and Detail the whole command or diff.
+	Summary     string `json:"summary,omitempty"`
+	Detail      string `json:"detail,omitempty"`
+	Reason      string `json:"reason"`
+	Confinement string `json:"confinement"`
+	Stamp       string `json:"stamp,omitempty"`
+	// Grants are what Always would store. With none, it isn't on offer.
+	Grants  []string  `json:"grants,omitempty"`
+	Person  string    `json:"person,omitempty"`
+	Asked   time.Time `json:"asked"`
+	Expires time.Time `json:"expires"`
+	Answer  Answer    `json:"answer"`
+	// By says who answered, and where.
+	By string `json:"by,omitempty"`
+}
+
+// A SettledError means that an approval had its answer already.
+type SettledError struct{ Approval Approval }
+
+func (e *SettledError) Error() string {
+	a := e.Approval
+	if a.By == "" {
+		return fmt.Sprintf("approval %s is already %s", a.ID, a.Answer)
+	}
+	return fmt.Sprintf("approval %s was already %s by %s", a.ID, a.Answer, a.By)
+}
+
+func approvalKey(id string) []byte { return key("a", id) }
+
+// Ask stores a question and gives it its id.
+func Ask(tx *store.Tx, a *Approval) (err error) {
+	if a.ID, err = newID("a", tx.Bucket(approvalsBucket)); err != nil {
+		return err
+	}
+	a.Answer = Pending
+	return putApproval(tx, *a)
+}
+
+func putApproval(tx *store.Tx, a Approval) error {
+	tx.Nudge()
+	k := approvalKey(a.ID)
+	if err := tx.Bucket(approvalsBucket).Put(k, a); err != nil {
+		return err
+	}
+	if a.Answer == Pending {
+		return tx.Bucket(pendingBucket).Put(k, a.ID)
+	}
+	return tx.Bucket(pendingBucket).Delete(k)
+}
+
+// Exact returns an approval with its arguments unredacted, to run it.
+func (b *Book) Exact(tx *store.Tx, id string) (a Approval, err error) {
+	found, err := tx.Bucket(approvalsBucket).Get(approvalKey(id), &a)
+	if err == nil && !found {
+		err = &NotFoundError{"approval", id}
+	}
+	if a.Answer == Pending && !b.Now().Before(a.Expires) {
+		a.Answer = Expired
+	}
+	return a, err
+}
+
+func (b *Book) shown(a Approval) Approval {
+	a.Args = b.Secrets.RedactJSON(a.Args)
+	return a
+}
+
+// Approval returns an approval, to show it.
+func (b *Book) Approval(id string) (a Approval, err error) {
+	err = b.DB.View(func(tx *store.Tx) error {
+		a, err = b.Exact(tx, id)
+		return err
+	})
+	return b.shown(a), err
+}
+
+// Approvals lists the questions that wait for an answer, oldest first.
+func (b *Book) Approvals() ([]Approval, error) {
+	waiting := []Approval{}
+	err := b.DB.View(func(tx *store.Tx) error {
+		ids, err := store.All[string](tx.Bucket(pendingBucket), nil)
+		if err != nil {
+			return err
+		}
+		for _, id := range ids {
+			a, err := b.Exact(tx, id)
+			if err != nil {
+				return err
+			}
+			if a.Answer == Pending {
+				waiting = append(waiting, b.shown(a))
+			}
+		}
+		return nil
+	})
+	return waiting, err
+}
+
+// Settle answers an approval. The first answer wins; a later one gets a
+// *SettledError.
+func (b *Book) Settle(id string, answer Answer, by string) (a Approval, err error) {
+	err = b.DB.Update(func(tx *store.Tx) error {
+		if a, err = b.Exact(tx, id); err != nil {
+			return err
+		}
+		if a.Answer != Pending {
+			return &SettledError{b.shown(a)}
+		}
+		if answer == Always {
+			if len(a.Grants) == 0 {
+				return fmt.Errorf("approval %s can only be given for this once", a.ID)
+			}
+			if err := b.grant(tx, a); err != nil {
+				return err
+			}
+			answer = Approved
+		}
+		a.Answer, a.By = answer, by
+		return putApproval(tx, a)
+	})
+	return b.shown(a), err
+}
+
+// Refusal gives a call the state and words of an answer that isn't yes.
+func (a Approval) Refusal(call Call) Call {
+	switch a.Answer {
+	case Denied:
+		call.State, call.Error = CallDenied, "The user denied this call, so it did not run. Don't try it another way; ask what they want instead."
+	case Expired:
+		call.State, call.Error = CallExpired, "Nobody answered the request for approval in time, so it expired and the call did not run."
+	default:
+		call.State, call.Error = CallDenied, "The request for approval was withdrawn, so the call did not run."
+	}
+	return call
+}
+
+// Withdraw closes the questions of a run that won't go on, so that no later
+// answer can start their calls.
+func (l *Live) Withdraw(tx *store.Tx) error {
+	for _, call := range l.Report().Calls {
+		if call.State != CallWaiting {
+			continue
+		}
+		a, err := l.book.Exact(tx, call.Approval)
+		if err != nil {
+			return err
+		}
+		if a.Answer == Pending || a.Answer == Approved {
+			a.Answer, a.By = Withdrawn, ""
+		}
+		l.Note(a.Refusal(call))
+		if err := putApproval(tx, a); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Question returns the approval that a waiting run is held by.
+func (r Report) Question() string {
+	for _, call := range r.Calls {
+		if call.State == CallWaiting {
+			return call.Approval
+		}
+	}
+	return ""
+}

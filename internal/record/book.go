@@ -1,0 +1,169 @@
+package record
+
+import (
+	"fmt"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/limpet/limpet/internal/secret"
+	"github.com/limpet/limpet/internal/store"
+)
+
+// The buckets, each with its key and value.
+const (
+	runsBucket      = "runs"      // run → Run
+	openBucket      = "runs.open" // run → nothing, while it is running or waiting
+	callsBucket     = "calls"     // run, position → Call
+	progressBucket  = "progress"  // run → what its driver needs to take it up again
+	approvalsBucket = "approvals" // approval → Approval
+	pendingBucket   = "approvals.pending"
+	grantsBucket    = "grants"   // grant → Grant
+	usageBucket     = "usage"    // day and model → DailyUsage
+	switchesBucket  = "switches" // "paused" → time
+)
+
+// A Book is the record of one home.
+type Book struct {
+	DB      *store.DB
+	Secrets *secret.Set
+	// Now gives the time in the owner's zone.
+	Now func() time.Time
+}
+
+// A NotFoundError means that there is nothing with that id.
+type NotFoundError struct{ What, ID string }
+
+func (e *NotFoundError) Error() string {
+	return fmt.Sprintf("there is no %s %q; `limpet %ss list` shows them", e.What, e.ID, e.What)
+}
+
+// Ids are a letter and a number, such as r12, so that they are quick to type.
+func newID(letter string, b store.Bucket) (string, error) {
+	n, err := b.Next()
+	return letter + strconv.FormatUint(n, 10), err
+}
+
+// key is the key of an id, with or without its letter. A malformed id gets
+// the key of 0, which nothing has.
+func key(letter, id string) []byte {
+	n, err := strconv.ParseUint(strings.TrimPrefix(strings.ToLower(id), letter), 10, 64)
+	if err != nil {
+		n = 0
+	}
+	return store.Key(n)
+}
+
+func runKey(id string) []byte { return key("r", id) }
+
+func getRun(tx *store.Tx, id string) (run Run, err error) {
+	found, err := tx.Bucket(runsBucket).Get(runKey(id), &run)
+	if err == nil && !found {
+		err = &NotFoundError{"run", id}
+	}
+	return run, err
+}
+
+func putRun(tx *store.Tx, run Run) error {
+	k, open := runKey(run.ID), tx.Bucket(openBucket)
+	if err := tx.Bucket(runsBucket).Put(k, run); err != nil {
+		return err
+	}
+	if run.Outcome != Running && run.Outcome != Waiting {
+		return open.Delete(k)
+	}
+	if open.Bytes(k) != nil {
+		return nil
+	}
+	return open.PutBytes(k, []byte{1})
+}
+
+func lockName(run string) string { return "run-" + run }
+
+// Alive reports whether some process is working on the run. Call it inside a
+// transaction.
+func (b *Book) Alive(run string) bool { return b.DB.Held(lockName(run)) }
+
+// current corrects a stored outcome for a process that has since died.
+func (b *Book) current(run Run) Run {
+	if run.Outcome == Running && !b.Alive(run.ID) {
+		run.Outcome = Interrupted
+	}
+	return run
+}
+
+// Runs lists the latest runs, newest first.
+func (b *Book) Runs(limit int) (runs []Run, err error) {
+	err = b.DB.View(func(tx *store.Tx) error {
+		bucket := tx.Bucket(runsBucket)
+		runs, err = store.Values[Run](bucket, bucket.Backward(nil), limit)
+		for i := range runs {
+			runs[i] = b.current(runs[i])
+		}
+		return err
+	})
+	return runs, err
+}
+
+// A Report is a run with its calls.
+type Report struct {
+	Run
+	Calls []Call `json:"calls"`
+}
+
+// Report returns a run with its calls.
+func (b *Book) Report(id string) (r Report, err error) {
+	err = b.DB.View(func(tx *store.Tx) error {
+		r, err = b.report(tx, id)
+		return err
+	})
+	return r, err
+}
+
+func (b *Book) report(tx *store.Tx, id string) (Report, error) {
+	run, err := getRun(tx, id)
+	if err != nil {
+		return Report{}, err
+	}
+	run = b.current(run)
+	calls, err := store.All[Call](tx.Bucket(callsBucket), runKey(id))
+	if run.Outcome != Running {
+		for i := range calls {
+			calls[i].orphan()
+		}
+	}
+	return Report{run, calls}, err
+}
+
+// orphan settles a call whose process died while it ran.
+func (c *Call) orphan() bool {
+	switch {
+	case c.State != CallRunning:
+		return false
+	case c.Access == Read:
+		c.State, c.Error = CallFailed, "Limpet stopped while this call ran. It changed nothing, so it can be made again."
+	default:
+		c.State, c.Error = CallUnknown, "Limpet stopped while this call ran, so it may or may not have taken effect. It was not repeated. Check before making it again."
+	}
+	return true
+}
+
+var pausedKey = []byte("paused")
+
+// Paused reports whether the emergency stop is on.
+func Paused(tx *store.Tx) bool { return tx.Bucket(switchesBucket).Bytes(pausedKey) != nil }
+
+// SetPaused turns the emergency stop on or off, for every process.
+func (b *Book) SetPaused(on bool) error {
+	return b.DB.Update(func(tx *store.Tx) error {
+		tx.Nudge()
+		if on {
+			return tx.Bucket(switchesBucket).Put(pausedKey, b.Now())
+		}
+		return tx.Bucket(switchesBucket).Delete(pausedKey)
+	})
+}
+
+// OutputDir is where a run's over-long outputs are kept.
+func (b *Book) OutputDir(run string) string { return filepath.Join(b.DB.Dir(), "output", run) }

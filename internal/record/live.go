@@ -1,0 +1,296 @@
+package record
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+
+	"github.com/limpet/limpet/internal/store"
+	"github.com/limpet/limpet/internal/text"
+)
+
+// A Live is a run that this process is working on. It holds the run's lock
+// until Release. Changes gather in memory until the next Save, so that a step
+// of reads costs one commit.
+type Live struct {
+	book *Book
+	lock *store.Lock
+
+	mu       sync.Mutex
+	run      Run
+	calls    []Call
+	position map[string]int
+	unsaved  []int
+	progress any
+	spent    []DailyUsage
+}
+
+// A BusyError means that another process is working on the run.
+type BusyError struct{ Run string }
+
+func (e *BusyError) Error() string {
+	return fmt.Sprintf("another limpet process is working on run %s", e.Run)
+}
+
+// Begin records a new run. If with isn't nil, it shares the transaction.
+func (b *Book) Begin(run Run, with func(*store.Tx, *Live) error) (*Live, error) {
+	return b.open(with, func(tx *store.Tx) (live *Live, err error) {
+		if run.ID, err = newID("r", tx.Bucket(runsBucket)); err != nil {
+			return nil, err
+		}
+		run.Outcome, run.Started = Running, b.Now()
+		run.Title = text.Line(b.Secrets.Redact(run.Title), 100)
+		return b.hold(run)
+	})
+}
+
+// Resume takes up a run that is waiting or was interrupted.
+func (b *Book) Resume(id string, with func(*store.Tx, *Live) error) (*Live, error) {
+	return b.open(with, func(tx *store.Tx) (*Live, error) {
+		live, err := b.Claim(tx, id)
+		if err != nil {
+			return nil, err
+		}
+		if o := live.run.Outcome; o != Waiting && o != Interrupted {
+			return live, &EndedError{live.run}
+		}
+		live.Continue()
+		return live, nil
+	})
+}
+
+// An EndedError means that the run is over, so it can't be taken up.
+type EndedError struct{ Run Run }
+
+func (e *EndedError) Error() string {
+	return fmt.Sprintf("run %s has already ended: %s", e.Run.ID, e.Run.Outcome)
+}
+
+func (b *Book) open(with func(*store.Tx, *Live) error, get func(*store.Tx) (*Live, error)) (*Live, error) {
+	var live *Live
+	err := b.DB.Update(func(tx *store.Tx) (err error) {
+		if live, err = get(tx); err != nil {
+			return err
+		}
+		if with != nil {
+			if err := with(tx, live); err != nil {
+				return err
+			}
+		}
+		return live.Write(tx)
+	})
+	if err != nil {
+		live.Release()
+		return nil, err
+	}
+	live.saved()
+	return live, nil
+}
+
+func (b *Book) hold(run Run) (*Live, error) {
+	lock, err := b.DB.TryLock(lockName(run.ID))
+	if errors.Is(err, store.ErrHeld) {
+		return nil, &BusyError{run.ID}
+	} else if err != nil {
+		return nil, err
+	}
+	return &Live{book: b, lock: lock, run: run, position: map[string]int{}}, nil
+}
+
+// Claim takes hold of a run that no process is working on. Calls that were
+// running when its last holder died are settled as unknown.
+func (b *Book) Claim(tx *store.Tx, id string) (*Live, error) {
+	run, err := getRun(tx, id)
+	if err != nil {
+		return nil, err
+	}
+	calls, err := store.All[Call](tx.Bucket(callsBucket), runKey(id))
+	if err != nil {
+		return nil, err
+	}
+	live, err := b.hold(run)
+	if err != nil {
+		return nil, err
+	}
+	if run.Outcome == Running {
+		live.run.Outcome = Interrupted
+	}
+	live.calls = calls
+	for i := range calls {
+		live.position[calls[i].Key] = i
+		if calls[i].orphan() {
+			live.unsaved = append(live.unsaved, i)
+		}
+	}
+	return live, nil
+}
+
+// Release lets other processes take the run. It is safe on a nil Live.
+func (l *Live) Release() {
+	if l != nil {
+		l.lock.Remove()
+	}
+}
+
+// Run returns the run as it stands.
+func (l *Live) Run() Run {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.run
+}
+
+// Report returns the run and its calls as they stand.
+func (l *Live) Report() Report {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return Report{l.run, append([]Call{}, l.calls...)}
+}
+
+// Call returns the call with that key, if there is one.
+func (l *Live) Call(key string) (Call, bool) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if i, ok := l.position[key]; ok {
+		return l.calls[i], true
+	}
+	return Call{}, false
+}
+
+// Note adds a call, or replaces the one with its key.
+func (l *Live) Note(call Call) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	i, ok := l.position[call.Key]
+	if !ok {
+		i = len(l.calls)
+		l.position[call.Key], l.calls = i, append(l.calls, call)
+	}
+	l.calls[i] = call
+	if !slices.Contains(l.unsaved, i) {
+		l.unsaved = append(l.unsaved, i)
+	}
+	if call.State == CallRunning && call.Access != Read {
+		l.run.Wrote = true
+	}
+}
+
+// excerpt is how much of a call's output the record keeps once a conversation
+// holds the whole of it.
+const excerpt = 2000
+
+// Abridge shortens a call's result in the record.
+func (l *Live) Abridge(key string) {
+	if call, ok := l.Call(key); ok && (len(call.Output) > excerpt || len(call.Data) > excerpt || call.Images != nil) {
+		call.Output, call.Images = text.Clip(call.Output, excerpt), nil
+		if len(call.Data) > excerpt {
+			call.Data = nil
+		}
+		l.Note(call)
+	}
+}
+
+// SetProgress keeps what the run's driver needs to take it up again, exactly
+// and unredacted. It is stored by the next Save, and never shown.
+func (l *Live) SetProgress(v any) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.progress = v
+}
+
+// Progress reads what SetProgress kept.
+func (l *Live) Progress(tx *store.Tx, v any) error {
+	_, err := tx.Bucket(progressBucket).Get(runKey(l.Run().ID), v)
+	return err
+}
+
+// DropProgress forgets what SetProgress kept.
+func (l *Live) DropProgress(tx *store.Tx) error {
+	l.SetProgress(nil)
+	return tx.Bucket(progressBucket).Delete(runKey(l.Run().ID))
+}
+
+// Continue marks the run as running again.
+func (l *Live) Continue() { l.End(Running, nil) }
+
+// End gives the run its outcome, and the reason if it isn't Done.
+func (l *Live) End(outcome Outcome, reason error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.run.Outcome, l.run.Error, l.run.Ended = outcome, "", l.book.Now()
+	if outcome == Running || outcome == Waiting {
+		l.run.Ended = Run{}.Ended
+	}
+	if reason != nil {
+		l.run.Error = l.book.Secrets.Redact(reason.Error())
+	}
+}
+
+// Save stores what has changed. If with isn't nil, it runs first in the same
+// transaction, so both happen or neither does.
+func (l *Live) Save(with func(*store.Tx) error) error {
+	var restore func()
+	err := l.book.DB.Update(func(tx *store.Tx) error {
+		if with != nil {
+			if err := with(tx); err != nil {
+				return err
+			}
+		}
+		l.mu.Lock()
+		defer l.mu.Unlock()
+		if err := l.write(tx); err != nil {
+			return err
+		}
+		restore = l.take()
+		return nil
+	})
+	if err != nil && restore != nil {
+		restore()
+	}
+	return err
+}
+
+// Write stores a claimed run's changes in someone else's transaction. Release
+// the run afterwards.
+func (l *Live) Write(tx *store.Tx) error {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.write(tx)
+}
+
+func (l *Live) write(tx *store.Tx) error {
+	k := runKey(l.run.ID)
+	for _, i := range l.unsaved {
+		if err := tx.Bucket(callsBucket).Put(slices.Concat(k, store.Key(uint64(i))), l.calls[i]); err != nil {
+			return err
+		}
+	}
+	if l.progress != nil {
+		if err := tx.Bucket(progressBucket).Put(k, l.progress); err != nil {
+			return err
+		}
+	}
+	for _, use := range l.spent {
+		if err := addUsage(tx, use); err != nil {
+			return err
+		}
+	}
+	return putRun(tx, l.run)
+}
+
+// take clears the pending changes, and returns a way to put them back should
+// the commit fail. Other goroutines may add more meanwhile.
+func (l *Live) take() (restore func()) {
+	unsaved, spent, progress := l.unsaved, l.spent, l.progress
+	l.saved()
+	return func() {
+		l.mu.Lock()
+		defer l.mu.Unlock()
+		l.unsaved, l.spent = append(l.unsaved, unsaved...), append(l.spent, spent...)
+		if l.progress == nil {
+			l.progress = progress
+		}
+	}
+}
+
+func (l *Live) saved() { l.unsaved, l.spent, l.progress = nil, nil, nil }

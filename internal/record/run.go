@@ -1,0 +1,108 @@
+// Package record stores what was asked and what was done: runs, their calls,
+// approvals, grants, token use and the pause switch.
+package record
+
+import (
+	"encoding/json"
+	"time"
+)
+
+// Outcome is how a run stands.
+type Outcome string
+
+// The outcomes.
+const (
+	Running     Outcome = "running"
+	Waiting     Outcome = "waiting"
+	Done        Outcome = "done"
+	Failed      Outcome = "failed"
+	Stopped     Outcome = "stopped"
+	Interrupted Outcome = "interrupted"
+	Limit       Outcome = "limit"
+)
+
+// Kind says what sort of work a run is.
+type Kind string
+
+// The kinds of run.
+const (
+	Turn       Kind = "turn"
+	DirectCall Kind = "call"
+)
+
+// A Run is one recorded piece of work.
+type Run struct {
+	ID      string    `json:"id"`
+	Kind    Kind      `json:"kind"`
+	Outcome Outcome   `json:"outcome"`
+	Wrote   bool      `json:"wrote"`
+	Started time.Time `json:"started"`
+	Ended   time.Time `json:"ended,omitzero"`
+	Title   string    `json:"title"`
+	Error   string    `json:"error,omitempty"`
+	Caller  Caller    `json:"caller"`
+	Usage   Usage     `json:"usage"`
+}
+
+// State is how a call stands.
+type State string
+
+// The states of a call.
+const (
+	CallRunning State = "running"
+	CallDone    State = "done"
+	CallFailed  State = "failed"
+	CallRefused State = "refused"
+	CallWaiting State = "waiting"
+	CallDenied  State = "denied"
+	CallExpired State = "expired"
+	CallStubbed State = "stubbed"
+	CallUnknown State = "unknown"
+)
+
+// A Call is one use of a tool. Secrets in it are already redacted.
+type Call struct {
+	// Key names the call within its run. A call whose key is on record is
+	// answered from the record, which is how a resumed run repeats nothing.
+	Key      string          `json:"key"`
+	Tool     string          `json:"tool"`
+	Args     json.RawMessage `json:"args"`
+	Summary  string          `json:"summary,omitempty"`
+	Access   Access          `json:"access"`
+	State    State           `json:"state"`
+	Started  time.Time       `json:"started"`
+	Duration int64           `json:"duration_ms"`
+	Output   string          `json:"output,omitempty"`
+	Error    string          `json:"error,omitempty"`
+	Data     json.RawMessage `json:"data,omitempty"`
+	Images   []Image         `json:"images,omitempty"`
+	Approval string          `json:"approval,omitempty"`
+}
+
+// OK reports whether the call did what was asked, or would have in a dry run.
+func (c Call) OK() bool { return c.State == CallDone || c.State == CallStubbed }
+
+// An Image is a picture and its media type, such as image/png.
+type Image struct {
+	Type string `json:"type"`
+	Data []byte `json:"data"`
+}
+
+// Usage counts tokens. Input includes Cached.
+type Usage struct {
+	Requests int `json:"requests"`
+	Input    int `json:"input_tokens"`
+	Cached   int `json:"cached_tokens"`
+	Output   int `json:"output_tokens"`
+}
+
+// Add adds v to u.
+func (u *Usage) Add(v Usage) {
+	u.Requests += v.Requests
+	u.Input += v.Input
+	u.Cached += v.Cached
+	u.Output += v.Output
+}
+
+// Tokens is the sum of input and output.
+func (u Usage) Tokens() int { return u.Input + u.Output }

@@ -1,0 +1,117 @@
+// Package secret replaces known secrets, by exact value, with a mark. It never
+// guesses by shape, so hashes and long names stay intact.
+package secret
+
+import (
+	"cmp"
+	"encoding/json"
+	"slices"
+	"strings"
+)
+
+// minLength keeps a placeholder key such as "none" from shredding plain text.
+const minLength = 8
+
+// A Set is the secrets that Limpet knows. A nil Set knows none.
+type Set struct {
+	entries []entry
+}
+
+type entry struct{ value, mark string }
+
+// New makes a set from names and their values.
+func New(values map[string]string) *Set {
+	s := &Set{}
+	for name, value := range values {
+		if len(value) < minLength {
+			continue
+		}
+		mark := "[redacted:" + name + "]"
+		s.entries = append(s.entries, entry{value, mark})
+		if quoted, _ := json.Marshal(value); len(quoted) != len(value)+2 {
+			s.entries = append(s.entries, entry{string(quoted[1 : len(quoted)-1]), mark})
+		}
+	}
+	// Longest first, so that a secret which holds another goes whole.
+	slices.SortFunc(s.entries, func(a, b entry) int {
+		return cmp.Or(len(b.value)-len(a.value), cmp.Compare(a.mark, b.mark))
+	})
+	return s
+}
+
+func (s *Set) all() []entry {
+	if s == nil {
+		return nil
+	}
+	return s.entries
+}
+
+// Redact replaces each secret in text.
+func (s *Set) Redact(text string) string {
+	for _, e := range s.all() {
+		text = strings.ReplaceAll(text, e.value, e.mark)
+	}
+	return text
+}
+
+// RedactJSON replaces each secret in a JSON value, however it was escaped, and
+// keeps the value valid.
+func (s *Set) RedactJSON(raw json.RawMessage) json.RawMessage {
+	if len(s.all()) == 0 {
+		return raw
+	}
+	var out []byte
+	dec := json.NewDecoder(strings.NewReader(string(raw)))
+	dec.UseNumber()
+	for copied, start := 0, 0; ; start = int(dec.InputOffset()) {
+		token, err := dec.Token()
+		if err != nil {
+			return append(out, raw[copied:]...)
+		}
+		text, _ := token.(string)
+		if number, ok := token.(json.Number); ok {
+			text = number.String()
+		}
+		if clean := s.Redact(text); clean != text {
+			start = len(raw) - len(strings.TrimLeft(string(raw[start:]), " \t\r\n,:"))
+			quoted, _ := json.Marshal(clean)
+			out = append(append(out, raw[copied:start]...), quoted...)
+			copied = int(dec.InputOffset())
+		}
+	}
+}
+
+// Mark returns the first redaction mark in text, or "".
+func (s *Set) Mark(text string) string {
+	for _, e := range s.all() {
+		if strings.Contains(text, e.mark) {
+			return e.mark
+		}
+	}
+	return ""
+}
+
+// Stream redacts text that arrives in pieces, holding back whatever may be the
+// start of a secret. Call flush after the last piece.
+func (s *Set) Stream(out func(string)) (write func(string), flush func()) {
+	var held string
+	emit := func(n int) {
+		if n > 0 {
+			out(held[:n])
+			held = held[n:]
+		}
+	}
+	write = func(piece string) {
+		held = s.Redact(held + piece)
+		keep := 0
+		for _, e := range s.all() {
+			for n := min(len(e.value)-1, len(held)); n > keep; n-- {
+				if strings.HasSuffix(held, e.value[:n]) {
+					keep = n
+				}
+			}
+		}
+		emit(len(held) - keep)
+	}
+	return write, func() { emit(len(held)) }
+}

@@ -1,0 +1,198 @@
+// Package store is the one bbolt file that every Limpet process shares.
+//
+// bbolt admits one process at a time, so nobody keeps the file open: each
+// transaction takes a lock, opens the file, runs and closes it. Never hold one
+// across a model call, a tool call or a prompt, and never nest two.
+package store
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"runtime/debug"
+	"time"
+
+	bolt "go.etcd.io/bbolt"
+)
+
+// Format is the version of what the file holds. Raise it when an older Limpet
+// would misread a file that this one wrote.
+const Format = 1
+
+const (
+	fileName = "limpet.db"
+	lockWait = 30 * time.Second
+)
+
+// A DB is a handle on the store. It holds nothing open, so it needs no closing.
+type DB struct {
+	dir  string
+	wait time.Duration
+	// turn queues this process's goroutines, so only one waits on the file lock.
+	turn chan struct{}
+}
+
+// Open returns the store in dir. Nothing is created before the first write.
+func Open(dir string) *DB {
+	return &DB{dir: dir, wait: lockWait, turn: make(chan struct{}, 1)}
+}
+
+// Dir is the folder that holds the store.
+func (db *DB) Dir() string { return db.dir }
+
+// Path is the database file.
+func (db *DB) Path() string { return filepath.Join(db.dir, fileName) }
+
+// View runs fn in a read transaction. A store that doesn't exist yet is empty.
+func (db *DB) View(fn func(*Tx) error) error {
+	if db.absent() {
+		return fn(&Tx{db: db})
+	}
+	return db.locked(func() error { return db.transact(false, fn) })
+}
+
+// Update runs fn in a write transaction, and syncs it before returning. If fn
+// fails, nothing changes.
+func (db *DB) Update(fn func(*Tx) error) error {
+	return db.locked(func() error {
+		if db.absent() {
+			if err := db.create(); err != nil {
+				return db.explain(err)
+			}
+		}
+		return db.transact(true, fn)
+	})
+}
+
+func (db *DB) absent() bool {
+	info, err := os.Stat(db.Path())
+	return errors.Is(err, fs.ErrNotExist) || err == nil && info.Size() == 0
+}
+
+// locked runs fn under the store's lock. Readers take the exclusive lock too,
+// because shared locks starve writers.
+func (db *DB) locked(fn func() error) error {
+	ctx, cancel := context.WithTimeout(context.Background(), db.wait)
+	defer cancel()
+	busy := func() error {
+		return fmt.Errorf("%s stayed locked for %s; another limpet process may be suspended or stuck", db.Path(), db.wait)
+	}
+	select {
+	case db.turn <- struct{}{}:
+		defer func() { <-db.turn }()
+	case <-ctx.Done():
+		return busy()
+	}
+	lock, err := db.Lock(ctx, "store")
+	if errors.Is(err, context.DeadlineExceeded) {
+		return busy()
+	} else if err != nil {
+		return err
+	}
+	defer lock.Release()
+	return fn()
+}
+
+// create builds the file under another name, so that a crash or a full disk
+// can't leave half of one.
+func (db *DB) create() error {
+	temp := db.Path() + ".new"
+	_ = os.Remove(temp)
+	defer os.Remove(temp)
+	file, err := bolt.Open(temp, 0o600, nil)
+	if err != nil {
+		return err
+	}
+	err = file.Update(func(tx *bolt.Tx) error { return (&Tx{db: db, bolt: tx}).setFormat() })
+	if err := errors.Join(err, file.Close()); err != nil {
+		return err
+	}
+	return db.install(temp)
+}
+
+// install makes temp the database, durably.
+func (db *DB) install(temp string) error {
+	if err := os.Rename(temp, db.Path()); err != nil {
+		return err
+	}
+	dir, err := os.Open(db.dir)
+	if err != nil {
+		return err
+	}
+	defer dir.Close()
+	return dir.Sync()
+}
+
+func (db *DB) transact(write bool, fn func(*Tx) error) (err error) {
+	// bbolt meets a damaged page with a panic, or a fault in its memory map.
+	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
+	var raw *os.File
+	defer func() {
+		if p := recover(); p != nil {
+			if !fromDamage(p) {
+				panic(p)
+			}
+			unlock(raw)
+			err = &DamagedError{Path: db.Path(), Cause: fmt.Errorf("%v", p)}
+		}
+	}()
+	file, err := bolt.Open(db.Path(), 0o600, &bolt.Options{
+		ReadOnly: !write, Timeout: db.wait, NoStatistics: true,
+		OpenFile: func(name string, flag int, mode os.FileMode) (f *os.File, err error) {
+			raw, err = os.OpenFile(name, flag, mode)
+			return raw, err
+		},
+	})
+	if err != nil {
+		return db.explain(err)
+	}
+	defer file.Close()
+	// bbolt locks the file too, and leaves a reader's lock to the closing of
+	// it. A child that is being started may share the descriptor just then.
+	defer dropLock(raw)
+
+	btx, err := file.Begin(write)
+	if err != nil {
+		return db.explain(err)
+	}
+	defer func() { _ = btx.Rollback() }()
+	tx := &Tx{db: db, bolt: btx}
+	if err := tx.check(raw); err != nil {
+		return err
+	}
+	if err := fn(tx); err != nil || !write {
+		return err
+	}
+	if err := btx.Commit(); err != nil {
+		return db.explain(err)
+	}
+	if tx.nudge {
+		db.nudge()
+	}
+	return nil
+}
+
+const metaBucket, formatKey = "meta", "format"
+
+func (tx *Tx) setFormat() error { return tx.Bucket(metaBucket).Put([]byte(formatKey), Format) }
+
+// check refuses a file that is cut short, foreign, or from a later Limpet.
+func (tx *Tx) check(file *os.File) error {
+	if info, err := file.Stat(); err == nil && info.Size() < tx.bolt.Size() {
+		return tx.damaged(errors.New("the file is cut short"))
+	}
+	var format int
+	found, err := tx.Bucket(metaBucket).Get([]byte(formatKey), &format)
+	switch {
+	case err != nil:
+		return err
+	case !found:
+		return tx.damaged(errors.New("it has no format version"))
+	case format > Format:
+		return &NewerError{Path: tx.db.Path(), Format: format}
+	}
+	return nil
+}

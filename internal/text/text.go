@@ -1,0 +1,87 @@
+// Package text has the small string helpers that several packages share.
+package text
+
+import (
+	"fmt"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/agnivade/levenshtein"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+// Decode turns a file that a person saved into text with plain line ends.
+func Decode(data []byte) (string, error) {
+	s, _, err := transform.String(unicode.BOMOverride(unicode.UTF8.NewDecoder()), string(data))
+	return strings.ReplaceAll(s, "\r\n", "\n"), err
+}
+
+// Head returns at most the first n bytes of s, without splitting a character.
+func Head(s string, n int) string {
+	if len(s) <= n {
+		return s
+	}
+	for n > 0 && !utf8.RuneStart(s[n]) {
+		n--
+	}
+	return s[:n]
+}
+
+// Tail returns at most the last n bytes of s, without splitting a character.
+func Tail(s string, n int) string {
+	if len(s) <= n {
+		return s
+	}
+	i := len(s) - n
+	for i < len(s) && !utf8.RuneStart(s[i]) {
+		i++
+	}
+	return s[i:]
+}
+
+// Clip keeps about n bytes of s, from both ends, and says what it left out.
+func Clip(s string, n int) string {
+	if len(s) <= n {
+		return s
+	}
+	head, tail := Head(s, n*3/4), Tail(s, n/4)
+	return fmt.Sprintf("%s\n[… %d bytes left out …]\n%s", head, len(s)-len(head)-len(tail), tail)
+}
+
+// Line squeezes s onto one line of at most about n bytes.
+func Line(s string, n int) string {
+	line := strings.Join(strings.Fields(Head(s, 8*n)), " ")
+	if len(line) > n || len(s) > 8*n {
+		return Head(line, n) + "…"
+	}
+	return line
+}
+
+// Count puts a number before a regular noun: "1 file", "2 files".
+func Count(n int, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", n, noun)
+}
+
+// Nearest returns the choice that word is most likely a misspelling of, or "".
+func Nearest(word string, choices []string) string {
+	word = strings.ToLower(Head(word, 200))
+	best, least := "", len(word)/3+2
+	for _, choice := range choices {
+		if d := levenshtein.ComputeDistance(word, strings.ToLower(choice)); d < least {
+			best, least = choice, d
+		}
+	}
+	return best
+}
+
+// Suggest is Nearest as the end of an error message, or "".
+func Suggest(word string, choices []string) string {
+	if near := Nearest(word, choices); near != "" {
+		return fmt.Sprintf("; did you mean %q?", near)
+	}
+	return ""
+}

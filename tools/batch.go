@@ -1,0 +1,193 @@
+package tools
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"sync"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/limpet/limpet/internal/record"
+	"github.com/limpet/limpet/internal/store"
+	"github.com/limpet/limpet/internal/text"
+)
+
+// A Batch is calls that were asked for together, such as one step's.
+type Batch struct {
+	Requests []Request
+	// MaxOutput lowers the cap on each call's output, in bytes.
+	MaxOutput int
+	// Observe hears of each call as it starts and as it settles, one at a time.
+	Observe func(record.Call)
+}
+
+const maxParallel = 8
+
+// Do makes a batch of calls within a run. Neighbouring reads run at the same
+// time, and other calls one by one, in order.
+//
+// A call whose key the run already has is answered from the record, so after
+// an approval or a crash the same batch is simply done again. Do stops at a
+// call that waits for approval, which is then the last one returned. Its error
+// is the store's; a call's own failure is in its record.
+//
+// Writes are stored before and after they run. Reads are left to the run's
+// next Save.
+func (g *Gate) Do(ctx context.Context, run *record.Live, batch Batch) ([]record.Call, error) {
+	b := &batchRun{Gate: g, Batch: batch, live: run}
+	b.reads.SetLimit(maxParallel)
+	var err error
+	asked := 0
+	for _, req := range batch.Requests {
+		if err = b.start(ctx, req); err != nil {
+			break
+		}
+		asked++
+		if call, _ := run.Call(req.Key); call.State == record.CallWaiting {
+			break
+		}
+	}
+	_ = b.reads.Wait()
+	calls := make([]record.Call, asked)
+	for i := range calls {
+		calls[i], _ = run.Call(batch.Requests[i].Key)
+	}
+	return calls, err
+}
+
+type batchRun struct {
+	*Gate
+	Batch
+	live      *record.Live
+	reads     errgroup.Group
+	observing sync.Mutex
+}
+
+func (b *batchRun) note(call record.Call) {
+	b.live.Note(call)
+	if b.Observe != nil {
+		b.observing.Lock()
+		defer b.observing.Unlock()
+		b.Observe(call)
+	}
+}
+
+// start takes one request as far as it can go. A read is still running when it returns.
+func (b *batchRun) start(ctx context.Context, req Request) error {
+	call, seen := b.live.Call(req.Key)
+	if seen && call.State != record.CallWaiting {
+		return nil
+	}
+	var approval record.Approval
+	if seen {
+		err := b.book.DB.View(func(tx *store.Tx) (err error) {
+			approval, err = b.book.Exact(tx, call.Approval)
+			return err
+		})
+		if err != nil || approval.Answer == record.Pending {
+			return err
+		}
+		if approval.Answer != record.Approved {
+			b.note(approval.Refusal(call))
+			return nil
+		}
+		req = Request{Key: req.Key, Tool: approval.Tool, Args: approval.Args, Approved: true}
+	}
+	if ctx.Err() != nil {
+		req.Invalid = errors.New("the run was stopped, so this call did not run")
+	}
+	d, err := b.decide(ctx, b.live.Run().Caller, req)
+	if err != nil {
+		return err
+	}
+	if seen && d.invalid == nil && d.Decision != Refuse && d.plan.Stamp != approval.Stamp {
+		d.invalid = errors.New("stale: what this call would change has changed since approval was asked, so it did not run; look again first")
+	}
+	call = b.describe(d)
+	call.Key, call.Approval = req.Key, approval.ID
+	return b.act(ctx, d, call, req.Approved)
+}
+
+// describe is the record of a call before anything has happened to it.
+func (b *batchRun) describe(d decided) record.Call {
+	args := d.args
+	if _, err := parseArgs(args); err != nil {
+		args = marshal(string(args))
+	} else if !json.Valid(args) {
+		args = json.RawMessage("{}")
+	}
+	args = b.book.Secrets.RedactJSON(args)
+	summary := d.Summary
+	if summary == "" && string(args) != "{}" {
+		summary = string(args)
+	}
+	return record.Call{Tool: text.Line(d.Tool, 200), Args: args, Summary: text.Line(summary, 200), Access: d.Access, Started: b.book.Now()}
+}
+
+// act carries out the verdict.
+func (b *batchRun) act(ctx context.Context, d decided, call record.Call, approved bool) error {
+	switch {
+	case d.invalid != nil:
+		call.State, call.Error = record.CallFailed, text.Clip(b.book.Secrets.Redact(d.invalid.Error()), maxError)
+	case d.Decision == Refuse:
+		call.State, call.Error = record.CallRefused, "refused: "+b.book.Secrets.Redact(d.Rule)
+	case d.caller.DryRun && d.Access != Read:
+		call.State = record.CallStubbed
+		call.Output = text.Clip("Dry run: this call was not made. It would have been:\n"+cmp.Or(d.Detail, string(call.Args)), maxError)
+	case d.Decision == Ask && !approved:
+		return b.ask(d, call)
+	case d.Access == Read:
+		call.State = record.CallRunning
+		b.note(call)
+		b.reads.Go(func() error {
+			b.note(b.execute(ctx, d, call))
+			return nil
+		})
+		return nil
+	default:
+		return b.write(ctx, d, call)
+	}
+	b.note(call)
+	return nil
+}
+
+// write syncs the intent first, so that a crash leaves doubt on record and
+// never a silent second try.
+func (b *batchRun) write(ctx context.Context, d decided, call record.Call) error {
+	_ = b.reads.Wait()
+	call.State, call.Started = record.CallRunning, b.book.Now()
+	b.note(call)
+	if err := b.live.Save(nil); err != nil {
+		call.State, call.Error = record.CallFailed, "This call did not run, because it could not be recorded: "+err.Error()
+		b.note(call)
+		return err
+	}
+	b.note(b.execute(ctx, d, call))
+	return b.live.Save(nil)
+}
+
+// ask stores the exact call as a question, and parks the run with it.
+func (b *batchRun) ask(d decided, call record.Call) error {
+	_ = b.reads.Wait()
+	now := b.book.Now()
+	question := record.Approval{
+		Run: b.live.Run().ID, Tool: d.Tool, Args: d.args, Access: d.Access, Person: d.caller.Person,
+		Summary: call.Summary, Detail: cmp.Or(d.Detail, string(call.Args)), Reason: d.Rule,
+		Confinement: d.Confinement, Stamp: d.plan.Stamp, Grants: d.grants,
+		Asked: now, Expires: now.Add(b.approvalTimeout),
+	}
+	err := b.live.Save(func(tx *store.Tx) error {
+		err := record.Ask(tx, &question)
+		call.State, call.Approval = record.CallWaiting, question.ID
+		b.live.Note(call)
+		b.live.End(record.Waiting, nil)
+		return err
+	})
+	if err != nil {
+		call.State, call.Approval, call.Error = record.CallFailed, "", "This call did not run, because the request for approval could not be recorded: "+err.Error()
+	}
+	b.note(call)
+	return err
+}

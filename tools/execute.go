@@ -1,0 +1,110 @@
+package tools
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/limpet/limpet/internal/record"
+	"github.com/limpet/limpet/internal/text"
+)
+
+const (
+	maxOutput = 50_000
+	maxError  = 4000
+	maxSpill  = 10 << 20
+	// grace is how long a tool gets to notice that it must stop.
+	grace = 3 * time.Second
+)
+
+var errAbandoned = errors.New("the tool did not stop when told to")
+
+// execute runs a call under its time limit, and returns its settled record.
+func (b *batchRun) execute(ctx context.Context, d decided, call record.Call) record.Call {
+	limit := cmp.Or(d.plan.Timeout, b.timeout)
+	timed, cancel := context.WithTimeout(ctx, limit)
+	defer cancel()
+	began := time.Now()
+	result, err := runPlan(timed, d.plan, Call{Caller: d.caller, Run: b.live.Run().ID})
+	call.Duration = time.Since(began).Milliseconds()
+
+	call.State = record.CallDone
+	if err != nil {
+		call.State, call.Error = record.CallFailed, err.Error()
+	}
+	if err != nil && timed.Err() != nil {
+		call.Error = "stopped before it finished"
+		if ctx.Err() == nil {
+			call.Error = fmt.Sprintf("timed out after %s", limit)
+		}
+		if d.Access != Read {
+			call.Error += "; it may have done part of its work"
+			if errors.Is(err, errAbandoned) {
+				call.State = record.CallUnknown
+			}
+		}
+	}
+	secrets := b.book.Secrets
+	call.Error = text.Clip(secrets.Redact(call.Error), maxError)
+	call.Output = b.capped(strings.ToValidUTF8(secrets.Redact(result.Output), "\uFFFD"))
+	call.Images = result.Images
+	if result.Data != nil {
+		data, err := json.Marshal(result.Data)
+		if err != nil {
+			call.Output += "\n[Its data was left out: " + err.Error() + "]"
+		}
+		call.Data = secrets.RedactJSON(data)
+	}
+	return call
+}
+
+// runPlan returns soon after ctx ends, even if the tool is stuck for good.
+func runPlan(ctx context.Context, plan Plan, call Call) (Result, error) {
+	type outcome struct {
+		result Result
+		err    error
+	}
+	done := make(chan outcome, 1)
+	go func() {
+		var o outcome
+		defer func() { done <- o }()
+		defer contain(&o.err)
+		o.result, o.err = plan.Run(ctx, call)
+	}()
+	select {
+	case o := <-done:
+		return o.result, o.err
+	case <-ctx.Done():
+	}
+	select {
+	case o := <-done:
+		return o.result, o.err
+	case <-time.After(grace):
+		return Result{}, errAbandoned
+	}
+}
+
+// capped keeps both ends of a long output, and puts the whole in a file.
+func (b *batchRun) capped(output string) string {
+	limit := min(cmp.Or(b.MaxOutput, maxOutput), maxOutput)
+	if len(output) <= limit {
+		return output
+	}
+	// The name can't be guessed, since other people's conversations share the folder.
+	path := filepath.Join(b.book.OutputDir(b.live.Run().ID), rand.Text()[:12]+".txt")
+	note := fmt.Sprintf("The whole output is in %s; page through it with file_read.", path)
+	if len(output) > maxSpill {
+		note = fmt.Sprintf("Its first 10 MiB are in %s; page through them with file_read.", path)
+	}
+	if err := cmp.Or(os.MkdirAll(filepath.Dir(path), 0o700), os.WriteFile(path, []byte(text.Head(output, maxSpill)), 0o600)); err != nil {
+		note = "The rest could not be saved: " + err.Error()
+	}
+	return text.Clip(output, max(limit-len(note)-60, limit/2)) + "\n[Output cut. " + note + "]"
+}

@@ -1,0 +1,155 @@
+package tools
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"reflect"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/google/jsonschema-go/jsonschema"
+
+	"github.com/limpet/limpet/internal/text"
+)
+
+// A schema is a tool's arguments, as offered and as checked.
+type schema struct {
+	root     *jsonschema.Schema
+	json     json.RawMessage
+	resolved func() (*jsonschema.Resolved, error)
+}
+
+// schemaFor is lazy, since most tools go unused in most processes.
+func schemaFor[A any]() func() (*schema, error) {
+	return sync.OnceValues(func() (*schema, error) {
+		root, err := jsonschema.For[A](nil)
+		if err != nil {
+			return nil, err
+		}
+		refine(root, reflect.TypeFor[A]())
+		if root.Properties == nil {
+			root.Properties = map[string]*jsonschema.Schema{}
+		}
+		// check names unknown arguments itself, and the bytes are better spent.
+		root.AdditionalProperties = nil
+		raw, err := json.Marshal(root)
+		resolved := sync.OnceValues(func() (*jsonschema.Resolved, error) { return root.Resolve(nil) })
+		return &schema{root: root, json: raw, resolved: resolved}, err
+	})
+}
+
+// refine applies enum tags, and drops the null that Go's pointers and slices
+// admit, since some providers refuse a list of types.
+func refine(s *jsonschema.Schema, t reflect.Type) {
+	if len(s.Types) == 2 && s.Types[0] == "null" {
+		s.Type, s.Types = s.Types[1], nil
+	}
+	if t.Kind() == reflect.Pointer {
+		t = t.Elem()
+	}
+	if t.Kind() == reflect.Slice && s.Items != nil {
+		refine(s.Items, t.Elem())
+	}
+	if t.Kind() != reflect.Struct {
+		return
+	}
+	for _, field := range reflect.VisibleFields(t) {
+		name, _, _ := strings.Cut(field.Tag.Get("json"), ",")
+		property := s.Properties[name]
+		if property == nil {
+			continue
+		}
+		refine(property, field.Type)
+		for value := range strings.FieldsFuncSeq(field.Tag.Get("enum"), func(r rune) bool { return r == ',' }) {
+			property.Enum = append(property.Enum, value)
+		}
+	}
+}
+
+// An ArgumentError means that a call's arguments don't fit its tool.
+type ArgumentError struct{ Problem string }
+
+func (e *ArgumentError) Error() string { return "bad arguments: " + e.Problem }
+
+func badArguments(err error) error { return &ArgumentError{err.Error()} }
+
+// parseArgs reads a call's arguments, which must be one JSON object.
+func parseArgs(raw []byte) (map[string]json.RawMessage, error) {
+	args := map[string]json.RawMessage{}
+	if raw = bytes.TrimSpace(raw); len(raw) == 0 || string(raw) == "null" {
+		return args, nil
+	}
+	err := json.Unmarshal(raw, &args)
+	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
+		return nil, &ArgumentError{"they must be a JSON object, not a JSON " + wrong.Value}
+	} else if err != nil {
+		return nil, &ArgumentError{"they are not valid JSON: " + err.Error()}
+	}
+	return args, nil
+}
+
+// check validates arguments, and returns them without the empty ones.
+func (s *schema) check(raw json.RawMessage) (json.RawMessage, error) {
+	args, err := parseArgs(raw)
+	if err != nil {
+		return nil, err
+	}
+	dropEmpty(s.root, args)
+	known := slices.Sorted(maps.Keys(s.root.Properties))
+	for _, name := range slices.Sorted(maps.Keys(args)) {
+		if !slices.Contains(known, name) && s.root.AdditionalProperties == nil {
+			return nil, &ArgumentError{fmt.Sprintf("there is no argument %q (it takes: %s)%s",
+				name, strings.Join(known, ", "), text.Suggest(name, known))}
+		}
+	}
+	clean := marshal(args)
+	resolved, err := s.resolved()
+	if err != nil {
+		return nil, err
+	}
+	var value any
+	if err := json.Unmarshal(clean, &value); err != nil {
+		return nil, badArguments(err)
+	}
+	if err := resolved.Validate(value); err != nil {
+		tidy := strings.NewReplacer("validating root: ", "", "validating /properties/", "")
+		return nil, &ArgumentError{text.Clip(tidy.Replace(err.Error()), 600)}
+	}
+	return clean, nil
+}
+
+// dropEmpty removes what models put in arguments that they don't mean to use:
+// null, or a "", 0 or {} that could mean nothing else.
+func dropEmpty(s *jsonschema.Schema, args map[string]json.RawMessage) {
+	for name, value := range args {
+		property := s.Properties[name]
+		if property == nil || slices.Contains(s.Required, name) {
+			continue
+		}
+		switch v := string(value); {
+		case v == "null", v == "{}",
+			v == `""` && property.Type != "" && (property.Type != "string" || property.Enum != nil),
+			v == "0" && property.Type != "" && property.Type != "integer" && property.Type != "number":
+			delete(args, name)
+		case property.Properties != nil:
+			if inner, err := parseArgs(value); err == nil {
+				dropEmpty(property, inner)
+				args[name] = marshal(inner)
+			}
+		}
+	}
+}
+
+// marshal encodes a value that is known to be encodable, leaving <, > and &
+// readable.
+func marshal(v any) json.RawMessage {
+	var buf bytes.Buffer
+	enc := json.NewEncoder(&buf)
+	enc.SetEscapeHTML(false)
+	_ = enc.Encode(v)
+	return bytes.TrimSpace(buf.Bytes())
+}

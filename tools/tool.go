@@ -1,0 +1,171 @@
+// Package tools holds the registry of tools and the gate that every call of
+// one passes. The tools themselves are in the folders below it.
+//
+// A Tool keeps its function to itself, so the only way to run it is through a
+// Gate: resolve, validate, classify, decide, record the intent, execute, cap
+// and redact, record the result.
+package tools
+
+import (
+	"context"
+	"encoding/json"
+	"time"
+
+	"github.com/limpet/limpet/internal/record"
+)
+
+// Access says what a call can do.
+type Access = record.Access
+
+// The kinds of access.
+const (
+	// Read is meant to change nothing, though it may disclose.
+	Read = record.Read
+	// Write adds, posts, or makes a targeted edit.
+	Write = record.Write
+	// Destructive can delete or overwrite, or has an unknown effect.
+	Destructive = record.Destructive
+)
+
+// Autonomy says how much may be done unasked.
+type Autonomy = record.Autonomy
+
+// The levels of autonomy.
+const (
+	// Low runs reads and refuses the rest.
+	Low = record.Low
+	// Medium runs reads and writes, and asks about destructive calls.
+	Medium = record.Medium
+	// High runs everything, unconfined.
+	High = record.High
+)
+
+// A Caller says who is asking: its fields include Person (empty for the
+// owner), Workspace, Conversation, Autonomy (a ceiling) and DryRun.
+type Caller = record.Caller
+
+// A Spec describes a tool.
+type Spec struct {
+	ID string
+	// Description is written for the model.
+	Description string
+	// Access is the worst that a call can be. The default is Destructive.
+	Access Access
+	// Aliases are other ids that resolve to this tool.
+	Aliases []string
+	// Everyday tools are sent to the model with their schemas. It finds the
+	// others with tool_search.
+	Everyday bool
+	// Off is why the tool can't be used, and what would turn it on.
+	Off string
+}
+
+// A Tool is a Spec, a schema and a function.
+type Tool struct {
+	spec   Spec
+	schema func() (*schema, error)
+	plan   func(context.Context, Caller, json.RawMessage) (Plan, error)
+}
+
+// New makes a tool whose calls all have the spec's access.
+//
+// The schema comes from the struct A. A field is required unless its json tag
+// says omitempty; its jsonschema tag describes it, and an enum tag lists its
+// values with commas between.
+func New[A any](spec Spec, run func(context.Context, Call, A) (Result, error)) *Tool {
+	return NewPlanned(spec, func(_ context.Context, _ Caller, args A) (Plan, error) {
+		return Plan{Run: func(ctx context.Context, call Call) (Result, error) { return run(ctx, call, args) }}, nil
+	})
+}
+
+// NewPlanned makes a tool that classifies each call from its arguments. The
+// plan function must change nothing: it also runs for calls that are only
+// explained, and again when an approved call is taken up.
+func NewPlanned[A any](spec Spec, plan func(context.Context, Caller, A) (Plan, error)) *Tool {
+	if spec.Access == "" {
+		spec.Access = Destructive
+	}
+	return &Tool{spec: spec, schema: schemaFor[A](), plan: func(ctx context.Context, caller Caller, raw json.RawMessage) (Plan, error) {
+		var args A
+		if err := json.Unmarshal(raw, &args); err != nil {
+			return Plan{}, badArguments(err)
+		}
+		return plan(ctx, caller, args)
+	}}
+}
+
+// A Plan is what a tool would do with one call's arguments.
+type Plan struct {
+	// Parts are judged one by one, and the strictest verdict holds. With none,
+	// the call is one part with the tool's listed access.
+	Parts []Part
+	// Summary is the call in a few words, such as a path or a command.
+	Summary string
+	// Detail is what a person must see to approve it: the command or the diff.
+	Detail string
+	// Stamp identifies the state that Detail was made from. If it has changed
+	// by the time of the approval, the call fails as stale.
+	Stamp string
+	// Confinement names how a child process will be held. The default is "none".
+	Confinement string
+	// Timeout replaces the default time limit.
+	Timeout time.Duration
+	// Run does the work. It may return both a result and an error.
+	Run func(context.Context, Call) (Result, error)
+}
+
+// A Part is one thing that a call does, such as one command of a script.
+type Part struct {
+	Access Access
+	// Reason says why it has that access, such as "rm deletes files".
+	Reason string
+	// Words are what a rule such as "shell:git push" is matched against.
+	Words []string
+	// Open says that words which can't be known before it runs follow Words.
+	Open bool
+	// Command says that Words are a command line, so "shell:" rules that deny
+	// or ask hold for it whichever tool runs it.
+	Command bool
+	// Sensitive says that the part reaches past the usual bounds, so an allow
+	// rule covers it only by naming its words, not by naming the tool alone.
+	Sensitive bool
+	// Grant is what "always" stores. It covers later parts of this tool with
+	// the very same Grant. If it is empty, "always" isn't offered.
+	Grant string
+}
+
+// WholeTool is the Grant that covers a tool's ordinary calls.
+const WholeTool = "*"
+
+// A Call tells a running tool who asked for it.
+type Call struct {
+	Caller Caller
+	// Run is the id of the run that the call belongs to.
+	Run string
+}
+
+// A Result is what a tool gives back.
+type Result struct {
+	// Output is what the model reads.
+	Output string
+	// Data is the same in a form for programs. It must marshal to JSON.
+	Data   any
+	Images []Image
+}
+
+// An Image is a picture for a model that can see.
+type Image = record.Image
+
+// A RefusedError from a plan refuses the call at every level of autonomy. It
+// names the rule, and the setting that changes it if there is one.
+type RefusedError struct{ Rule string }
+
+func (e *RefusedError) Error() string { return e.Rule }
+
+// A Definition is a tool as it is offered to a model.
+type Definition struct {
+	// Name fits every provider's rule for names, and resolves like the id.
+	Name        string          `json:"name"`
+	Description string          `json:"description"`
+	Parameters  json.RawMessage `json:"parameters"`
+}
