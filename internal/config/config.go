@@ -1,0 +1,188 @@
+// Package config reads and edits a home's config.toml and .env.
+//
+// A key is one struct field. Its tags say everything else, at any depth of
+// structs, maps of structs and slices of structs:
+//
+//	toml     the key's name
+//	default  its value when the file has none, written as for Set
+//	oneof    the words it takes, in any letter case
+//	min, max the range of a number
+//	is       "secret", or one of the kinds of string in decoder.refine
+//
+// A section whose keys depend on each other implements finisher.
+package config
+
+import (
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"reflect"
+	"strings"
+	"time"
+	_ "time/tzdata" // Small systems lack zone files.
+)
+
+// Config is the effective configuration: defaults filled in, variables
+// expanded and paths absolute.
+type Config struct {
+	Agent  Agent  `toml:"agent"`
+	Model  Model  `toml:"model"`
+	Policy Policy `toml:"policy"`
+	Tools  Tools  `toml:"tools"`
+	Home   string `toml:"-"`
+
+	source source
+}
+
+// Agent is the [agent] section.
+type Agent struct {
+	AutonomyLevel string `toml:"autonomy_level" default:"medium" oneof:"low medium high"`
+	Timezone      string `toml:"timezone" is:"zone"`
+	MaxSteps      int    `toml:"max_steps" default:"50" min:"1"`
+	Workspace     string `toml:"workspace" default:"workspace" is:"path"`
+	Instructions  string `toml:"instructions"`
+
+	location *time.Location
+}
+
+// Policy is the [policy] section.
+type Policy struct {
+	Deny            []string `toml:"deny"`
+	Ask             []string `toml:"ask"`
+	Allow           []string `toml:"allow" default:"[\"memory_store\", \"brain_add\"]"`
+	ApprovalTimeout Duration `toml:"approval_timeout" default:"24h"`
+}
+
+// Tools is the [tools] section.
+type Tools struct {
+	AllowShell bool     `toml:"allow_shell" default:"true"`
+	FileRoots  []string `toml:"file_roots" is:"path"`
+	ReadRoots  []string `toml:"read_roots" is:"path"`
+	PassEnv    []string `toml:"pass_env" is:"variable"`
+	Offer      string   `toml:"offer" default:"everyday" oneof:"everyday all"`
+	Timeout    Duration `toml:"timeout" default:"120s"`
+}
+
+// Duration is a positive length of time, written as "90s", "2d" or a number of seconds.
+type Duration struct{ time.Duration }
+
+// Error is a fault in config.toml, in .env, or in a key or value given to Get
+// or Set. File and Line are zero where they don't apply. It holds no secret.
+type Error struct {
+	File    string
+	Line    int
+	Message string
+}
+
+func (e *Error) Error() string {
+	switch {
+	case e.File == "":
+		return e.Message
+	case e.Line == 0:
+		return e.File + ": " + e.Message
+	}
+	return fmt.Sprintf("%s:%d: %s", e.File, e.Line, e.Message)
+}
+
+// Home returns the absolute path of flag, else $LIMPET_HOME, else ~/.limpet.
+func Home(flag string) (string, error) {
+	home := flag
+	if home == "" {
+		home = os.Getenv("LIMPET_HOME")
+	}
+	if home == "" {
+		home = "~/.limpet"
+	}
+	home, err := expandTilde(home)
+	if err != nil {
+		return "", &Error{Message: fmt.Sprintf("Limpet's home %v, with --home or LIMPET_HOME", err)}
+	}
+	return filepath.Abs(home)
+}
+
+// Path returns where a home's config file is, whether or not it exists.
+func Path(home string) string { return filepath.Join(home, "config.toml") }
+
+// Load reads a home's config.toml and .env. Both may be absent, and it creates
+// nothing. An incomplete model is not a fault here: see Model.Check.
+func Load(home string) (*Config, error) {
+	home, err := filepath.Abs(home)
+	if err != nil {
+		return nil, err
+	}
+	dotenv, err := loadEnv(home)
+	if err != nil {
+		return nil, err
+	}
+	src, err := readText(Path(home))
+	if err != nil {
+		return nil, err
+	}
+	doc, err := parse(Path(home), src)
+	if err != nil {
+		return nil, err
+	}
+	c := &Config{Home: home}
+	d := newDecoder(home, dotenv, doc)
+	if err := d.decode(reflect.ValueOf(c).Elem()); err != nil {
+		return nil, err
+	}
+	c.source = d.source
+	return c, nil
+}
+
+// Location returns the zone of agent.timezone.
+func (c *Config) Location() *time.Location {
+	if c.Agent.location == nil {
+		return time.Local
+	}
+	return c.Agent.location
+}
+
+// Env returns a variable from the environment or, if it is empty there, from the home's .env.
+func (c *Config) Env(name string) string {
+	value, _ := c.source.lookup(name)
+	return value
+}
+
+// Secrets returns the values to redact, each under the name of its variable or
+// key. Whatever is in .env counts, unless an ordinary key refers to it.
+func (c *Config) Secrets() map[string]string {
+	secrets := map[string]string{}
+	maps.Copy(secrets, c.source.secrets)
+	for name, value := range c.source.dotenv {
+		known, secret := secrets[name]
+		switch {
+		case value == "" || value == known:
+		case secret:
+			secrets[".env:"+name] = value // The environment overrides it, but it is still a key.
+		case !c.source.public[name]:
+			secrets[name] = value
+		}
+	}
+	return secrets
+}
+
+func (a *Agent) finish(*decoder, key) {
+	if a.Timezone == "" {
+		a.Timezone = hostZone()
+		return
+	}
+	a.location = findZone(a.Timezone)
+}
+
+// hostZone names time.Local, which the standard library only calls "Local".
+func hostZone() string {
+	name, set := os.LookupEnv("TZ")
+	if !set {
+		name, _ = os.Readlink("/etc/localtime")
+	}
+	if _, after, ok := strings.Cut(name, "zoneinfo/"); ok {
+		name = after
+	}
+	if zone := findZone(strings.TrimPrefix(name, ":")); zone != nil && name != "" {
+		return zone.String()
+	}
+	return time.Local.String()
+}
