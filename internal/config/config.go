@@ -172,17 +172,14 @@ func (a *Agent) finish(*decoder, key) {
 	a.location = findZone(a.Timezone)
 }
 
-// hostZone names time.Local, which the standard library only calls "Local".
+// hostZone names time.Local, which the standard library calls "Local" unless TZ is set.
 func hostZone() string {
 	name, set := os.LookupEnv("TZ")
 	if !set {
 		name, _ = os.Readlink("/etc/localtime")
 	}
 	if _, after, ok := strings.Cut(name, "zoneinfo/"); ok {
-		name = after
+		return after
 	}
-	if zone := findZone(strings.TrimPrefix(name, ":")); zone != nil && name != "" {
-		return zone.String()
-	}
-	return time.Local.String()
+	return time.Local.String() // TZ, if that names a zone
 }

@@ -69,7 +69,7 @@ func wantError(t *testing.T, err error, line int, part string) {
 
 func TestDefaults(t *testing.T) {
 	home := filepath.Join(newHome(t, "", ""), "absent")
-	t.Setenv("TZ", "Asia/Tokyo")
+	t.Setenv("TZ", ":/usr/share/zoneinfo/Asia/Tokyo")
 	c := load(t, home)
 	want := `{"agent":{"autonomy_level":"medium","instructions":"","max_steps":50,"timezone":"Asia/Tokyo","workspace":"` + home + `/workspace"},` +
 		`"model":{"api_key":"","base_url":"","context_tokens":128000,"max_tokens":0,"name":"","provider":"","reasoning_effort":"","temperature":null},` +
@@ -165,6 +165,10 @@ func TestFaults(t *testing.T) {
 		{"[tools]\ntimeout = -1", 2, "above zero"},
 		{"[tools]\ntimeout = '1e99d'", 2, "above zero"},
 		{strings.Repeat("a.", 100000) + "a = 1", 1, "at most 16"},
+		{"```toml\n[agent]\n```", 1, "Markdown"},
+		{"[agent]\nmax_steps =\u00a05", 2, "no-break space"},
+		{"- = 1", 1, "unknown key"},
+		{strings.Repeat("[[a]]\n", 100000), maxKeys, "at most 5000"},
 		{strings.Repeat("#", maxFile+1), 0, "1 MiB"},
 	} {
 		_, err := Load(newHome(t, c.src, "KEY=hunter2"))

@@ -11,8 +11,11 @@ import (
 	"github.com/pelletier/go-toml/v2/unstable"
 )
 
-// maxDepth is far beyond any real key. It keeps indexing linear in the file's size.
-const maxDepth = 16
+// These are far beyond any real file. Without them, parsing 1 MiB can take minutes.
+const (
+	maxDepth = 16
+	maxKeys  = 5000
+)
 
 // document is a TOML file's values, and where in the text each key is.
 type document struct {
@@ -67,11 +70,15 @@ func syntaxHint(src string, line int) string {
 	}
 	_, value, _ := strings.Cut(lines[line-1], "=")
 	switch value = strings.TrimSpace(value); {
+	case strings.HasPrefix(lines[line-1], "```"):
+		return "; remove the Markdown fences"
+	case strings.Contains(lines[line-1], "\u00a0"):
+		return "; the line has a no-break space, so retype its spaces"
 	case strings.IndexAny(value, "“”‘’") == 0:
 		return `; use straight quotes (")`
 	case strings.EqualFold(value, "true") || strings.EqualFold(value, "false"):
 		return "; true and false are written in lower case"
-	case value != "" && !strings.ContainsAny(value, `"'`):
+	case value != "" && !strings.ContainsAny(value, `"'`) && !strings.HasPrefix(value, "[["):
 		return `; text goes in "quotes"`
 	}
 	return ""
@@ -104,6 +111,9 @@ func (doc *document) enter(k key, f form, at int) (*place, error) {
 		return nil, &Error{doc.file, lineAt(doc.src, at), fmt.Sprintf("a key may have at most %d parts and 1000 characters", maxDepth)}
 	}
 	if doc.places[name] == nil {
+		if len(doc.places) > maxKeys {
+			return nil, &Error{doc.file, lineAt(doc.src, at), fmt.Sprintf("a file may have at most %d keys and list entries", maxKeys)}
+		}
 		doc.places[name] = &place{form: f, at: at}
 	}
 	return doc.places[name], nil

@@ -33,7 +33,8 @@ func isWord(r rune) bool {
 }
 
 // fields returns the fields of a struct that are keys.
-func fields(t reflect.Type) (all []reflect.StructField) {
+func fields(t reflect.Type) []reflect.StructField {
+	all := make([]reflect.StructField, 0, t.NumField())
 	for i := range t.NumField() {
 		if f := t.Field(i); nameOf(f) != "" && nameOf(f) != "-" {
 			all = append(all, f)
@@ -45,8 +46,8 @@ func fields(t reflect.Type) (all []reflect.StructField) {
 func nameOf(f reflect.StructField) string { return f.Tag.Get("toml") }
 
 func fieldNamed(t reflect.Type, name string) (reflect.StructField, bool) {
-	for _, f := range fields(t) {
-		if nameOf(f) == name {
+	for i := range t.NumField() {
+		if f := t.Field(i); nameOf(f) == name && name != "" && name != "-" {
 			return f, true
 		}
 	}

@@ -16,8 +16,6 @@ import (
 	"unicode"
 	"unicode/utf8"
 
-	"github.com/pelletier/go-toml/v2"
-
 	"github.com/limpet/limpet/internal/text"
 )
 
@@ -84,11 +82,11 @@ func fromText(t reflect.Type, s string) any {
 
 // parseValue returns the one TOML value that s is, or nil.
 func parseValue(s string) any {
-	var doc map[string]any
-	if toml.Unmarshal([]byte("v="+s), &doc) != nil || len(doc) != 1 {
+	doc, err := parse("", "v="+s)
+	if err != nil || len(doc.values) != 1 {
 		return nil
 	}
-	return doc["v"]
+	return doc.values["v"]
 }
 
 // store checks an expanded value against v's type and tags.
