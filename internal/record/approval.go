@@ -47,12 +47,17 @@ type Approval struct {
 // A SettledError means that an approval had its answer already.
 type SettledError struct{ Approval Approval }
 
-func (e *SettledError) Error() string {
-	a := e.Approval
-	if a.By == "" {
-		return fmt.Sprintf("approval %s is already %s", a.ID, a.Answer)
+func (e *SettledError) Error() string { return "too late: " + e.Approval.Settled() }
+
+// Settled says how an approval was settled.
+func (a Approval) Settled() string {
+	switch {
+	case a.Answer == Expired:
+		return fmt.Sprintf("Approval %s expired", a.ID)
+	case a.By == "":
+		return fmt.Sprintf("Approval %s was %s", a.ID, a.Answer)
 	}
-	return fmt.Sprintf("approval %s was already %s by %s", a.ID, a.Answer, a.By)
+	return fmt.Sprintf("Approval %s was %s by %s", a.ID, a.Answer, a.By)
 }
 
 func approvalKey(id string) []byte { return key("a", id) }
@@ -162,6 +167,26 @@ func (a Approval) Refusal(call Call) Call {
 		call.State, call.Error = CallDenied, "The request for approval was withdrawn, so the call did not run."
 	}
 	return call
+}
+
+// Park lets go of a waiting run, unless its question has just been settled and
+// this process can go on. Looking and letting go are one step, so whoever
+// settles the question knows from Alive whether the run is theirs to finish.
+func (l *Live) Park(question string, leaving bool) (parked bool, err error) {
+	err = l.book.DB.Update(func(tx *store.Tx) error {
+		a, err := l.book.Exact(tx, question)
+		if err != nil {
+			return err
+		}
+		if parked = a.Answer == Pending || leaving; parked {
+			l.End(Waiting, nil)
+			defer l.Release()
+		} else {
+			l.Continue()
+		}
+		return putRun(tx, l.Run())
+	})
+	return parked, err
 }
 
 // Withdraw closes the questions of a run that won't go on, so that no later

@@ -93,6 +93,12 @@ func (b *Book) current(run Run) Run {
 	return run
 }
 
+// Current returns a run as it stands.
+func (b *Book) Current(tx *store.Tx, id string) (Run, error) {
+	run, err := getRun(tx, id)
+	return b.current(run), err
+}
+
 // Runs lists the latest runs, newest first.
 func (b *Book) Runs(limit int) (runs []Run, err error) {
 	err = b.DB.View(func(tx *store.Tx) error {
@@ -122,11 +128,10 @@ func (b *Book) Report(id string) (r Report, err error) {
 }
 
 func (b *Book) report(tx *store.Tx, id string) (Report, error) {
-	run, err := getRun(tx, id)
+	run, err := b.Current(tx, id)
 	if err != nil {
 		return Report{}, err
 	}
-	run = b.current(run)
 	calls, err := store.All[Call](tx.Bucket(callsBucket), runKey(id))
 	if run.Outcome != Running {
 		for i := range calls {

@@ -49,7 +49,7 @@ func (b *Book) abandoned(tx *store.Tx) (ids []string, err error) {
 		if err != nil {
 			return nil, err
 		}
-		if question := report.Question(); question != "" {
+		if question := report.Question(); question != "" && report.Outcome == Waiting {
 			a, err := b.Exact(tx, question)
 			if err != nil {
 				return nil, err
@@ -70,13 +70,28 @@ func (b *Book) abandon(tx *store.Tx, id string) (Report, error) {
 		return Report{}, err
 	}
 	defer live.Release()
-	if question := live.Report().Question(); question != "" {
-		live.End(Stopped, fmt.Errorf("approval %s expired", question))
+	if report := live.Report(); report.Outcome == Waiting {
+		live.End(Stopped, fmt.Errorf("approval %s expired", report.Question()))
 	} else {
-		live.End(Interrupted, errors.New("the process ended before the run did"))
+		live.End(Interrupted, ErrDied)
 	}
 	if err := live.Withdraw(tx); err != nil {
 		return Report{}, err
 	}
 	return live.Report(), live.Write(tx)
+}
+
+// ErrDied is the reason of a run whose process was killed or crashed.
+var ErrDied = errors.New("its process ended before it did")
+
+// Abandoned tells the owner about a run that nobody finished, and about any
+// write that is in doubt.
+func (r Report) Abandoned() string {
+	notice := fmt.Sprintf("Run %s (%s) was %s: %s.", r.ID, r.Title, r.Outcome, r.Error)
+	for _, call := range r.Calls {
+		if call.State == CallUnknown {
+			notice += fmt.Sprintf(" Whether %s (%s) took effect is unknown; it was not repeated.", call.Tool, call.Summary)
+		}
+	}
+	return notice
 }

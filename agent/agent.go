@@ -1,0 +1,234 @@
+// Package agent runs conversations: it calls a model, makes the calls that the
+// model asks for, and repeats. The loop itself is in loop.go.
+package agent
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/limpet/limpet/internal/record"
+	"github.com/limpet/limpet/internal/store"
+	"github.com/limpet/limpet/tools"
+)
+
+// Options configure an Agent.
+type Options struct {
+	Model Model
+	// ModelName labels token use.
+	ModelName string
+	// ContextTokens is the size of the model's window.
+	ContextTokens int
+	Gate          *tools.Gate
+	Book          *record.Book
+	// MaxSteps is the most model replies in one turn.
+	MaxSteps int
+	// OfferAll sends every tool's schema, not only the everyday ones.
+	OfferAll bool
+	// Instructions are the owner's addition to the system prompt.
+	Instructions string
+}
+
+// An Agent runs turns. It keeps nothing between them outside the store, so any
+// number of agents, in any number of processes, can share a home.
+type Agent struct {
+	opts Options
+	book *record.Book
+	// sleep waits between tries of a request.
+	sleep func(context.Context, time.Duration) error
+}
+
+// New returns an agent.
+func New(o Options) *Agent {
+	o.MaxSteps, o.ContextTokens = cmp.Or(o.MaxSteps, 50), cmp.Or(o.ContextTokens, 128_000)
+	return &Agent{opts: o, book: o.Book, sleep: sleep}
+}
+
+// MaxMessage is the most bytes in one incoming message.
+const MaxMessage = 1 << 20
+
+// An Input is a person's message. Caller.Conversation says where it goes.
+type Input struct {
+	Caller tools.Caller  `json:"caller"`
+	Text   string        `json:"text"`
+	Images []tools.Image `json:"images,omitempty"`
+}
+
+// An InputError means that a message was not accepted.
+type InputError struct{ Problem string }
+
+func (e *InputError) Error() string { return e.Problem }
+
+func (in Input) check() error {
+	switch name := in.Caller.Conversation; {
+	case name == "" || len(name) > 200 || strings.ContainsRune(name, 0):
+		return &InputError{"a conversation needs a name of at most 200 characters"}
+	case len(in.Text) > MaxMessage:
+		return &InputError{"the message is over the limit of 1 MiB; save it in a file and ask about the file"}
+	case strings.TrimSpace(in.Text) == "" && len(in.Images) == 0:
+		return &InputError{"the message is empty"}
+	}
+	return nil
+}
+
+// Hooks connect a turn to whoever is watching it. Both may be nil.
+type Hooks struct {
+	// Event hears what happens, one event at a time.
+	Event func(Event)
+	// Ask puts a question to someone who is there to answer it. Its context
+	// ends if the question is settled elsewhere first. Without Ask, or if it
+	// fails, the run is parked until Resume.
+	Ask func(context.Context, record.Approval) (record.Answer, error)
+}
+
+// EventKind says what an Event reports.
+type EventKind string
+
+// The kinds of event.
+const (
+	// Thinking means that a request to the model has begun.
+	Thinking EventKind = "thinking"
+	// Said carries the next piece of the model's text.
+	Said EventKind = "said"
+	// Called carries a call that has started, settled, or begun to wait.
+	Called EventKind = "called"
+	// Noticed carries a sentence from Limpet itself, such as why it waits.
+	Noticed EventKind = "noticed"
+)
+
+// An Event is something that happened in a turn. Secrets are already redacted.
+type Event struct {
+	Kind EventKind
+	Text string
+	Call record.Call
+}
+
+// A Result is how a turn ended.
+type Result struct {
+	Run     string         `json:"run"`
+	Outcome record.Outcome `json:"outcome"`
+	// Text is the model's last words.
+	Text string `json:"text"`
+	// Calls come from the record, so they say what was really done.
+	Calls []record.Call `json:"calls"`
+	// Error is why the outcome isn't done or waiting.
+	Error string `json:"error,omitempty"`
+	// Approval is the question that a waiting run is held by.
+	Approval     string `json:"approval,omitempty"`
+	Conversation string `json:"conversation"`
+	Usage        Usage  `json:"usage"`
+}
+
+// Send runs one turn, after any that is under way in the conversation. A
+// question left waiting there is withdrawn. Cancel ctx to stop the turn.
+//
+// An error means that the message wasn't accepted, and nothing was done. Once
+// it is, whatever goes wrong is the Result's outcome.
+func (a *Agent) Send(ctx context.Context, in Input, hooks Hooks) (Result, error) {
+	if err := in.check(); err != nil {
+		return Result{}, err
+	}
+	in.Caller.Autonomy = in.Caller.Autonomy.AtMost(a.opts.Gate.Policy().Autonomy)
+	t := &turn{Agent: a, hooks: hooks}
+	lock, err := t.lock(ctx, in.Caller.Conversation)
+	if err != nil {
+		return Result{}, err
+	}
+	defer lock.Remove()
+	if err := t.begin(in); err != nil {
+		return Result{}, err
+	}
+	return t.drive(ctx), nil
+}
+
+// Resume takes up a turn that waits on an approval, or that was interrupted.
+// Nothing that the turn has already done is done again.
+func (a *Agent) Resume(ctx context.Context, run string, hooks Hooks) (Result, error) {
+	report, err := a.book.Report(run)
+	if err != nil {
+		return Result{}, err
+	}
+	t := &turn{Agent: a, hooks: hooks}
+	lock, err := t.lock(ctx, report.Caller.Conversation)
+	if err != nil {
+		return Result{}, err
+	}
+	defer lock.Remove()
+	if err := t.resume(report.Run); err != nil {
+		return Result{}, err
+	}
+	return t.drive(ctx), nil
+}
+
+// Join hands a message to the turn that is running in its conversation, which
+// takes it in at its next step. It reports false, and stores nothing, if no
+// turn of the same person is running; Send the message instead.
+func (a *Agent) Join(in Input) (joined bool, err error) {
+	if err := in.check(); err != nil {
+		return false, err
+	}
+	err = a.book.DB.Update(func(tx *store.Tx) error {
+		c, err := loadHead(tx, in.Caller.Conversation)
+		if err != nil || c.Open == "" {
+			return err
+		}
+		run, err := a.book.Current(tx, c.Open)
+		// Another person's words must not ride on this one's authority.
+		if err != nil || run.Outcome != record.Running || run.Caller.Person != in.Caller.Person {
+			return err
+		}
+		joined = true
+		return enqueue(tx, c.Name, a.userMessage(in, run.Caller))
+	})
+	return joined && err == nil, err
+}
+
+// A Conversation is a summary of one.
+type Conversation struct {
+	Name    string
+	Updated time.Time
+	Steps   int
+	Usage   Usage
+	// Tokens is about how much of the model's Window the conversation fills.
+	Tokens, Window int
+	// Open is the run that is under way, waiting or interrupted, if any.
+	Open string
+}
+
+// Conversation describes a conversation, which need not have begun.
+func (a *Agent) Conversation(name string) (info Conversation, err error) {
+	err = a.book.DB.View(func(tx *store.Tx) error {
+		c, err := loadHead(tx, name)
+		info = Conversation{Name: name, Updated: c.Updated, Steps: int(c.Steps), Usage: c.Usage,
+			Tokens: c.Tokens, Window: a.window(c), Open: c.Open}
+		return err
+	})
+	return info, err
+}
+
+// Latest returns the name of the most recently used conversation on a channel,
+// which is the part of a name before its colon, or "" if there is none.
+func (a *Agent) Latest(channel string) (name string, err error) {
+	err = a.book.DB.View(func(tx *store.Tx) error {
+		_, err := tx.Bucket(latestBucket).Get([]byte(channel), &name)
+		return err
+	})
+	return name, err
+}
+
+// lock waits for the conversation's turn.
+func (t *turn) lock(ctx context.Context, conversation string) (*store.Lock, error) {
+	name := lockName(conversation)
+	lock, err := t.book.DB.TryLock(name)
+	if !errors.Is(err, store.ErrHeld) {
+		return lock, err
+	}
+	t.notice("Waiting for the turn that is under way in this conversation.")
+	if lock, err = t.book.DB.Lock(ctx, name); err != nil {
+		return nil, fmt.Errorf("the message was not sent: %w", err)
+	}
+	return lock, nil
+}

@@ -1,0 +1,123 @@
+package agent
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/limpet/limpet/internal/store"
+	"github.com/limpet/limpet/internal/text"
+)
+
+const (
+	summaryIntro = "Earlier messages were trimmed to fit. "
+	latestIntro  = "\n\nThe user's latest message was:\n"
+	summarizer   = "Summarise this conversation between a user and an agent, so that the agent can go on without it. Keep the user's goals and wishes, decisions, file names and figures, what was done, what failed and what is left. Write at most %d words, and nothing else."
+)
+
+// fit compacts the conversation if it is near the context limit, and reports
+// whether that made it smaller. Only the model's view changes: every step
+// stays stored.
+func (t *turn) fit(ctx context.Context) (shrunk bool, err error) {
+	c, room := t.conv, t.room()
+	before := size(c.request().Messages)
+	if before <= room {
+		return false, nil
+	}
+	// Keeping well under the limit leaves the new prefix many steps to pay off.
+	cut, kept := len(c.window)-1, size(c.window[len(c.window)-1].Messages)
+	for cut > 0 && kept+size(c.window[cut-1].Messages) <= room/3 {
+		cut--
+		kept += size(c.window[cut].Messages)
+	}
+	summary := text.Clip(c.Summary, room/3)
+	if cut > 0 {
+		summary = t.summarize(ctx, cut, room)
+		if err := ctx.Err(); err != nil {
+			return false, err
+		}
+	}
+	c.Summary, c.From, c.window, c.Clip = summary, c.From+uint64(cut), c.window[cut:], 0
+	if left := room - len(summary); kept > left {
+		c.Clip = clipToFit(c.window[0].Messages, left*3/4)
+		t.notice("The latest step is too large for the model's context, so the model sees only its start and end.")
+	}
+	err = t.live.Save(func(tx *store.Tx) error {
+		if err := c.setPrefix(tx, t.prefix()); err != nil {
+			return err
+		}
+		return c.save(tx, t.book.Now())
+	})
+	return size(c.request().Messages) < before, err
+}
+
+// clipToFit finds a length for each text at which the messages fit.
+func clipToFit(messages []Message, room int) int {
+	n := room
+	for ; n > 100; n = n * 3 / 4 {
+		total := 0
+		for _, m := range messages {
+			total += clipped(m, n).size()
+		}
+		if total <= room {
+			break
+		}
+	}
+	return n
+}
+
+// summarize replaces the steps before cut. If the model can't, they are simply
+// dropped, since going on matters more.
+func (t *turn) summarize(ctx context.Context, cut, room int) string {
+	c, budget := t.conv, min(room/5, 12_000)
+	earlier, latest, _ := strings.Cut(strings.TrimPrefix(c.Summary, summaryIntro), latestIntro)
+	reply, err := t.request(ctx, Request{
+		System:   fmt.Sprintf(summarizer, budget/8),
+		Messages: []Message{{Role: User, Text: text.Clip(earlier+"\n"+latest+"\n"+transcript(c.window[:cut], room), room)}},
+	}, func(string) {})
+	summary := reply.Message.Text
+	if err == nil && summary != "" {
+		t.notice("Summarised %s to fit the model's context.", text.Count(cut, "earlier step"))
+	} else if summary = earlier; ctx.Err() == nil {
+		t.notice("Dropped %s from the model's context, since no summary could be made. They are still stored.", text.Count(cut, "earlier step"))
+	}
+	summary = summaryIntro + text.Clip(summary, budget)
+
+	// The request being worked on must survive word for word.
+	for i, s := range slices.Backward(c.window) {
+		if m := s.Messages[0]; m.Role == User && m.Text != "" {
+			if i >= cut {
+				return summary
+			}
+			// Its context may hold recalled notes, but starts with the time and place.
+			where, _, _ := strings.Cut(m.Context, "\n")
+			latest = "(" + where + ")\n" + m.Text
+			break
+		}
+	}
+	if latest == "" {
+		return summary
+	}
+	return summary + latestIntro + text.Clip(latest, room/5)
+}
+
+// transcript writes steps out as text, giving what people and the model said
+// more room than what tools returned.
+func transcript(steps []step, room int) string {
+	each := max(room/(2*len(steps)), 200)
+	var out strings.Builder
+	for _, s := range steps {
+		for _, m := range s.Messages {
+			if m.Role == Tool {
+				fmt.Fprintf(&out, "result: %s\n", text.Clip(m.Text, each))
+			} else if m.Text != "" {
+				fmt.Fprintf(&out, "%s: %s\n", m.Role, text.Clip(m.Text, 4*each))
+			}
+			for _, call := range m.Calls {
+				fmt.Fprintf(&out, "call: %s %s\n", call.Name, text.Line(call.Args, 300))
+			}
+		}
+	}
+	return out.String()
+}

@@ -1,0 +1,135 @@
+package agent
+
+import (
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/limpet/limpet/internal/store"
+	"github.com/limpet/limpet/tools"
+)
+
+// The buckets, each with its key and value.
+const (
+	headsBucket    = "conversations"        // name → head
+	prefixesBucket = "conversations.prefix" // name → prefix
+	stepsBucket    = "conversations.steps"  // name, position → step
+	queueBucket    = "conversations.queue"  // name, number → Message
+	latestBucket   = "conversations.latest" // channel → name
+)
+
+// A step is a user's message, or a reply with the results of all its calls.
+// History is stored, trimmed and sent in whole steps.
+type step struct {
+	Time     time.Time `json:"time"`
+	Run      string    `json:"run"`
+	Messages []Message `json:"messages"`
+}
+
+// head is the part of a conversation that changes. Its steps never do.
+type head struct {
+	Name    string    `json:"name"`
+	Updated time.Time `json:"updated"`
+	Steps   uint64    `json:"steps"`
+	Open    string    `json:"open,omitempty"`
+	Usage   Usage     `json:"usage"`
+
+	// The model sees Summary, and then the steps from position From.
+	From    uint64 `json:"from,omitempty"`
+	Summary string `json:"summary,omitempty"`
+	// Clip, if set, shortens each text in the first of those steps.
+	Clip int `json:"clip,omitempty"`
+
+	// Tokens is the size of the last request, and Density its tokens per byte.
+	Tokens  int     `json:"tokens,omitempty"`
+	Density float64 `json:"density,omitempty"`
+	// Limit is a smaller window than the configured one, learned by overflow.
+	Limit int `json:"limit,omitempty"`
+}
+
+// prefix starts every request. It is stored so that it stays byte for byte the
+// same across processes, which is what lets a provider cache it.
+type prefix struct {
+	System string             `json:"system"`
+	Tools  []tools.Definition `json:"tools"`
+}
+
+// A conversation is a head with what the model sees of it.
+type conversation struct {
+	head
+	prefix prefix
+	window []step
+}
+
+func nameKey(name string) []byte { return append([]byte(name), 0) }
+
+func loadHead(tx *store.Tx, name string) (head, error) {
+	h := head{Name: name}
+	_, err := tx.Bucket(headsBucket).Get(nameKey(name), &h)
+	return h, err
+}
+
+func loadConversation(tx *store.Tx, name string) (c *conversation, err error) {
+	c = &conversation{}
+	if c.head, err = loadHead(tx, name); err != nil {
+		return nil, err
+	}
+	if _, err := tx.Bucket(prefixesBucket).Get(nameKey(name), &c.prefix); err != nil {
+		return nil, err
+	}
+	steps := tx.Bucket(stepsBucket)
+	c.window, err = store.Values[step](steps, steps.Range(nameKey(name), store.Key(c.From)), 0)
+	return c, err
+}
+
+// stale reports whether the prefix may be rebuilt for free, because no
+// provider still has it cached.
+func (c *conversation) stale(now time.Time) bool {
+	return c.prefix.System == "" || now.Sub(c.Updated).Abs() >= time.Hour
+}
+
+func (c *conversation) setPrefix(tx *store.Tx, p prefix) error {
+	c.prefix = p
+	return tx.Bucket(prefixesBucket).Put(nameKey(c.Name), p)
+}
+
+func (c *conversation) append(tx *store.Tx, s step) error {
+	key := slices.Concat(nameKey(c.Name), store.Key(c.Steps))
+	c.Steps++
+	c.window = append(c.window, s)
+	return tx.Bucket(stepsBucket).Put(key, s)
+}
+
+func (c *conversation) save(tx *store.Tx, now time.Time) error {
+	c.Updated = now
+	channel, _, _ := strings.Cut(c.Name, ":")
+	var latest string
+	if _, err := tx.Bucket(latestBucket).Get([]byte(channel), &latest); err != nil {
+		return err
+	}
+	if latest != c.Name && channel != "" {
+		if err := tx.Bucket(latestBucket).Put([]byte(channel), c.Name); err != nil {
+			return err
+		}
+	}
+	return tx.Bucket(headsBucket).Put(nameKey(c.Name), c.head)
+}
+
+// enqueue keeps a message until the conversation's next step.
+func enqueue(tx *store.Tx, name string, m Message) error {
+	queue := tx.Bucket(queueBucket)
+	n, err := queue.Next()
+	if err != nil {
+		return err
+	}
+	return queue.Put(slices.Concat(nameKey(name), store.Key(n)), m)
+}
+
+func dequeue(tx *store.Tx, name string) ([]Message, error) {
+	queue := tx.Bucket(queueBucket)
+	messages, err := store.All[Message](queue, nameKey(name))
+	if err != nil {
+		return nil, err
+	}
+	return messages, queue.DeletePrefix(nameKey(name))
+}

@@ -1,0 +1,140 @@
+package agent
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/limpet/limpet/internal/record"
+)
+
+// loop calls the model, makes its calls, and repeats until the turn is over or
+// parked. A resumed turn may enter it with a reply whose calls aren't finished.
+// Its error is the store's.
+func (t *turn) loop(ctx context.Context) error {
+	for !t.over {
+		if t.progress.Reply == nil {
+			if t.progress.Steps >= t.opts.MaxSteps {
+				return t.sumUp(ctx)
+			}
+			reply, err := t.think(ctx, true)
+			if err != nil {
+				return t.commit(partial(reply), failure(ctx, err))
+			}
+			t.receive(reply)
+		}
+
+		calls, err := t.opts.Gate.Do(ctx, t.live, t.batch())
+		if err != nil {
+			return err
+		}
+		if n := len(calls); n > 0 && calls[n-1].State == record.CallWaiting {
+			if err := t.await(ctx, calls[n-1].Approval); err != nil {
+				return err
+			}
+			continue
+		}
+
+		if err := t.commit(t.review(ctx, calls)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// An ending is an outcome and its reason. The zero value goes on.
+type ending struct {
+	outcome record.Outcome
+	reason  error
+}
+
+// ErrShutdown, as the cause of a cancelled context, says that the process is
+// ending and not that anyone wants the turn stopped. The turn can be resumed,
+// and a question that it has asked stays open.
+var ErrShutdown = errors.New("limpet was shut down before the run ended")
+
+func failure(ctx context.Context, err error) ending {
+	switch {
+	case errors.Is(context.Cause(ctx), ErrShutdown):
+		return ending{record.Interrupted, ErrShutdown}
+	case ctx.Err() != nil:
+		return ending{record.Stopped, errors.New("stopped before it finished")}
+	}
+	return ending{record.Failed, err}
+}
+
+// partial keeps the words of a reply that a person stopped, since they have
+// read them and may answer them.
+func partial(reply Reply) []Message {
+	if reply.Message.Text == "" {
+		return nil
+	}
+	return []Message{{Role: Assistant, Text: reply.Message.Text}, note("Your last reply was stopped part way.")}
+}
+
+const maxRepeats = 3
+
+// review returns the finished step, and whether the turn ends with it.
+func (t *turn) review(ctx context.Context, calls []record.Call) ([]Message, ending) {
+	reply := t.progress.Reply
+	if len(calls) > 0 {
+		step := t.closeStep(t.live, t.progress)
+		if ctx.Err() != nil {
+			return step, failure(ctx, nil)
+		}
+		return step, t.repeats(calls)
+	}
+	if reply.Text != "" {
+		if t.progress.Cut {
+			t.notice("The reply was cut off at the model's output limit; model.max_tokens raises it.")
+		}
+		return t.closeStep(t.live, t.progress), ending{outcome: record.Done}
+	}
+	if t.progress.Empties > 1 {
+		reason := errors.New("the model gave an empty reply twice")
+		if t.progress.Cut {
+			reason = fmt.Errorf("%w, having reached its output limit; raise model.max_tokens", reason)
+		}
+		return nil, ending{record.Failed, reason}
+	}
+	return []Message{note("Your reply was empty. Answer the user, or call a tool.")}, ending{}
+}
+
+// repeats ends a turn in which one call keeps failing in one way. A change in
+// between wipes the count: running a test again after an edit is progress.
+func (t *turn) repeats(calls []record.Call) ending {
+	for _, call := range calls {
+		if call.OK() {
+			if call.Access != record.Read {
+				t.progress.Failures = nil
+			}
+			continue
+		}
+		if t.progress.Failures == nil {
+			t.progress.Failures = map[string]int{}
+		}
+		key := digest(call.Tool, string(call.Args), call.Error)
+		if t.progress.Failures[key]++; t.progress.Failures[key] >= maxRepeats {
+			return ending{record.Failed, fmt.Errorf("the same %s call failed %d times: %s", call.Tool, maxRepeats, call.Error)}
+		}
+	}
+	return ending{}
+}
+
+// sumUp spends one last request, without tools, on saying how far the work got.
+func (t *turn) sumUp(ctx context.Context) error {
+	ask := note("You have reached the step limit and can call no more tools. Tell the user what is done and what is left.")
+	if err := t.commit([]Message{ask}, ending{}); err != nil {
+		return err
+	}
+	end := ending{record.Limit, fmt.Errorf("reached the limit of %d steps (agent.max_steps); send another message to go on", t.opts.MaxSteps)}
+	reply, err := t.think(ctx, false)
+	if ctx.Err() != nil {
+		return t.commit(partial(reply), failure(ctx, err))
+	}
+	if err != nil || reply.Message.Text == "" {
+		return t.commit(nil, end)
+	}
+	t.text = reply.Message.Text
+	return t.commit([]Message{{Role: Assistant, Text: t.text}}, end)
+}

@@ -1,0 +1,196 @@
+package agent
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/limpet/limpet/internal/record"
+	"github.com/limpet/limpet/internal/store"
+)
+
+// A turn is one run in a conversation, while this process holds both.
+type turn struct {
+	*Agent
+	hooks    Hooks
+	live     *record.Live
+	conv     *conversation
+	progress progress
+	text     string
+	over     bool
+}
+
+// progress is what another process needs to take a turn up. It is stored with
+// the run, at the latest just before a write or a question.
+type progress struct {
+	Steps int `json:"steps"`
+	// Reply is a step that isn't whole yet, so it can't be in the history.
+	Reply *Message `json:"reply,omitempty"`
+	Cut   bool     `json:"cut,omitempty"`
+	// Empties counts empty replies in a row, and Failures each failing call.
+	Empties  int            `json:"empties,omitempty"`
+	Failures map[string]int `json:"failures,omitempty"`
+}
+
+func (t *turn) emit(e Event) {
+	if t.hooks.Event != nil {
+		t.hooks.Event(e)
+	}
+}
+
+func (t *turn) notice(format string, args ...any) {
+	t.emit(Event{Kind: Noticed, Text: t.book.Secrets.Redact(fmt.Sprintf(format, args...))})
+}
+
+// begin accepts a message: it is stored, with its run, before anything else
+// happens.
+func (t *turn) begin(in Input) (err error) {
+	var notices []string
+	run := record.Run{Kind: record.Turn, Title: in.Text, Caller: in.Caller}
+	t.live, err = t.book.Begin(run, func(tx *store.Tx, live *record.Live) (err error) {
+		if t.conv, err = loadConversation(tx, in.Caller.Conversation); err != nil {
+			return err
+		}
+		if notices, err = t.closeOpen(tx); err != nil {
+			return err
+		}
+		if t.conv.stale(t.book.Now()) {
+			t.conv.Limit = 0
+			if err := t.conv.setPrefix(tx, t.prefix()); err != nil {
+				return err
+			}
+		}
+		t.conv.Open = live.Run().ID
+		if _, err := t.takeQueue(tx); err != nil {
+			return err
+		}
+		if err := t.append(tx, []Message{t.userMessage(in, in.Caller)}); err != nil {
+			return err
+		}
+		return t.conv.save(tx, t.book.Now())
+	})
+	if err != nil {
+		return err
+	}
+	for _, notice := range notices {
+		t.notice("%s", notice)
+	}
+	return nil
+}
+
+// closeOpen ends a turn that was left parked or died, and makes its last step
+// whole from the record, so that the model learns what did and didn't happen.
+func (t *turn) closeOpen(tx *store.Tx) (notices []string, err error) {
+	if t.conv.Open == "" {
+		return nil, nil
+	}
+	old, err := t.book.Claim(tx, t.conv.Open)
+	if _, pruned := errors.AsType[*record.NotFoundError](err); pruned {
+		return nil, nil
+	} else if err != nil {
+		return nil, err
+	}
+	defer old.Release()
+	switch report := old.Report(); {
+	case report.Outcome == record.Waiting:
+		notices = append(notices, fmt.Sprintf("Withdrew approval %s, since the conversation has moved on.", report.Question()))
+		old.End(record.Stopped, errors.New("a new message withdrew its question"))
+	case report.Outcome == record.Interrupted && report.Ended.IsZero():
+		old.End(record.Interrupted, record.ErrDied)
+		notices = append(notices, old.Report().Abandoned())
+	}
+	var p progress
+	if err := errors.Join(old.Withdraw(tx), old.Progress(tx, &p), old.DropProgress(tx)); err != nil {
+		return nil, err
+	}
+	if p.Reply != nil {
+		if err := t.append(tx, t.closeStep(old, p)); err != nil {
+			return nil, err
+		}
+	}
+	return notices, old.Write(tx)
+}
+
+func (t *turn) resume(run record.Run) (err error) {
+	t.live, err = t.book.Resume(run.ID, func(tx *store.Tx, live *record.Live) (err error) {
+		if t.conv, err = loadConversation(tx, run.Caller.Conversation); err != nil {
+			return err
+		}
+		if t.conv.Open != run.ID {
+			return &record.EndedError{Run: run}
+		}
+		return live.Progress(tx, &t.progress)
+	})
+	return err
+}
+
+// drive runs the loop, and reports how it ended.
+func (t *turn) drive(ctx context.Context) Result {
+	defer t.live.Release()
+	if err := t.loop(ctx); err != nil {
+		// The store failed. The conversation still names this run as open, so
+		// the next turn closes it from whatever did reach the disk.
+		t.live.End(record.Failed, err)
+		_ = t.live.Save(t.live.Withdraw)
+	}
+	report := t.live.Report()
+	return Result{Run: report.ID, Outcome: report.Outcome, Text: t.text, Calls: report.Calls, Error: report.Error,
+		Approval: report.Question(), Conversation: t.conv.Name, Usage: report.Usage}
+}
+
+// commit stores a whole step and any messages that arrived meanwhile, in one
+// transaction with the run's record. A turn isn't done while someone's message
+// is unanswered.
+func (t *turn) commit(step []Message, end ending) error {
+	t.progress.Reply, t.progress.Cut = nil, false
+	err := t.live.Save(func(tx *store.Tx) error {
+		if err := t.append(tx, step); err != nil {
+			return err
+		}
+		arrived, err := t.takeQueue(tx)
+		if err != nil {
+			return err
+		}
+		t.live.SetProgress(t.progress)
+		if t.over = end.outcome != "" && (end.outcome != record.Done || !arrived); t.over {
+			t.live.End(end.outcome, end.reason)
+		}
+		if t.over && end.outcome != record.Interrupted {
+			t.conv.Open = ""
+			if err := t.live.DropProgress(tx); err != nil {
+				return err
+			}
+		}
+		return t.conv.save(tx, t.book.Now())
+	})
+	if err != nil {
+		// Keep the stored progress, which still holds the step.
+		t.live.SetProgress(nil)
+	}
+	return err
+}
+
+func (t *turn) append(tx *store.Tx, messages []Message) error {
+	if len(messages) == 0 {
+		return nil
+	}
+	return t.conv.append(tx, step{Time: t.book.Now(), Run: t.conv.Open, Messages: messages})
+}
+
+func (t *turn) takeQueue(tx *store.Tx) (arrived bool, err error) {
+	queued, err := dequeue(tx, t.conv.Name)
+	for _, message := range queued {
+		err = errors.Join(err, t.append(tx, []Message{message}))
+	}
+	return len(queued) > 0, err
+}
+
+func digest(parts ...string) string {
+	sum := sha256.Sum256([]byte(strings.Join(parts, "\x00")))
+	return hex.EncodeToString(sum[:12])
+}
+
+func lockName(conversation string) string { return "conversation-" + digest(conversation) }
