@@ -1,0 +1,116 @@
+package files
+
+import (
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/bmatcuk/doublestar/v4"
+
+	"github.com/limpet/limpet/internal/place"
+	"github.com/limpet/limpet/internal/sandbox"
+	"github.com/limpet/limpet/internal/text"
+)
+
+// A rule is one line of a .gitignore file.
+type rule struct {
+	// base is the folder of that file, with a final slash.
+	base, glob string
+	// An anchored glob is matched against the path from base, others against the name.
+	anchored, folders, negated bool
+}
+
+// rules are in git's order: the last match decides.
+type rules []rule
+
+func (rs rules) ignore(path string, folder bool) bool {
+	name := filepath.Base(path)
+	for _, r := range slices.Backward(rs) {
+		subject := name
+		if r.anchored {
+			subject = strings.TrimPrefix(path, r.base)
+		}
+		if (folder || !r.folders) && doublestar.MatchUnvalidated(r.glob, subject) {
+			return !r.negated
+		}
+	}
+	return false
+}
+
+// enter returns the rules that hold in a folder, given those of its parent.
+func (rs rules) enter(folder string, area *sandbox.Area) rules {
+	if isRepository(folder) {
+		rs = rules(nil).add(folder, ".git/info/exclude", area)
+	}
+	return rs.add(folder, ".gitignore", area)
+}
+
+// add passes over a file that can't be read, as git does.
+func (rs rules) add(folder, name string, area *sandbox.Area) rules {
+	path := filepath.Join(folder, name)
+	if _, err := os.Lstat(path); err != nil || area.Reach(path, false) == sandbox.Closed {
+		return rs
+	}
+	f, err := place.Open(path, os.O_RDONLY)
+	if err != nil {
+		return rs
+	}
+	defer f.Close()
+	data, _ := io.ReadAll(io.LimitReader(f, 1<<20))
+	content, _ := text.Decode(data)
+	rs = slices.Clip(rs) // sibling folders share the parent's rules
+	for line := range strings.SplitSeq(content, "\n") {
+		if r, ok := parseRule(line); ok {
+			r.base = strings.TrimSuffix(folder, "/") + "/"
+			rs = append(rs, r)
+		}
+	}
+	return rs
+}
+
+func parseRule(line string) (r rule, ok bool) {
+	glob := strings.TrimRight(line, " ")
+	if strings.HasSuffix(glob, `\`) && glob != line {
+		glob += " "
+	}
+	glob, r.negated = strings.CutPrefix(glob, "!")
+	glob, r.folders = strings.CutSuffix(glob, "/")
+	r.anchored = strings.Contains(glob, "/")
+	glob = strings.TrimPrefix(glob, "/")
+	// To git, braces are plain characters, and a/** is what is in a, not a itself.
+	glob = strings.ReplaceAll(strings.ReplaceAll(glob, "{", `\{`), "}", `\}`)
+	if strings.HasSuffix(glob, "/**") {
+		glob += "/*"
+	}
+	r.glob = glob
+	return r, glob != "" && line[0] != '#' && doublestar.ValidatePattern(glob)
+}
+
+// rulesAbove returns the rules that the parents of p pass down to it, from the
+// top of its repository or, outside one, from the workspace.
+func rulesAbove(p place.Place) rules {
+	chain := []string{p.Path}
+	for dir := p.Path; !isRepository(dir); {
+		if dir == "/" {
+			chain = chain[:slices.Index(chain, p.Workspace)+1]
+			break
+		}
+		dir = filepath.Dir(dir)
+		chain = append(chain, dir)
+	}
+	var rs rules
+	for i := len(chain) - 1; i > 0; i-- {
+		// Whoever names an ignored folder, or works in one, means to search it.
+		if rs = rs.enter(chain[i], p.Area); rs.ignore(chain[i-1], true) {
+			rs = nil
+		}
+	}
+	return rs
+}
+
+func isRepository(folder string) bool {
+	_, err := os.Lstat(filepath.Join(folder, ".git"))
+	return err == nil
+}

@@ -1,0 +1,147 @@
+package files
+
+import (
+	"bufio"
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"net/http"
+	"strconv"
+	"unicode/utf8"
+
+	"github.com/limpet/limpet/internal/place"
+	"github.com/limpet/limpet/internal/text"
+	"github.com/limpet/limpet/tools"
+)
+
+const (
+	defaultLines = 2000
+	maxImage     = 5_000_000
+)
+
+type readArgs struct {
+	Path   string `json:"path"`
+	Offset int    `json:"offset,omitempty" jsonschema:"first line, from 1"`
+	Limit  int    `json:"limit,omitempty" jsonschema:"most lines"`
+	Column int    `json:"column,omitempty" jsonschema:"to continue a cut line"`
+}
+
+func (f *family) read(_ context.Context, c tools.Caller, a readArgs) (tools.Plan, error) {
+	if a.Offset < 0 || a.Limit < 0 || a.Column < 0 {
+		return tools.Plan{}, errors.New("offset, limit and column can't be negative; the first line is 1")
+	}
+	p, err := place.ToRead(f.bounds, c, a.Path)
+	if err != nil {
+		return tools.Plan{}, err
+	}
+	return p.Plan(func(ctx context.Context, _ tools.Call) (tools.Result, error) {
+		return readFile(ctx, p, a)
+	}), nil
+}
+
+func readFile(ctx context.Context, p place.Place, a readArgs) (tools.Result, error) {
+	file, err := p.Open()
+	if errors.Is(err, place.ErrFolder) {
+		return tools.Result{}, fmt.Errorf("%w; use file_list", err)
+	}
+	if err != nil {
+		return tools.Result{}, err
+	}
+	defer file.Close()
+	// Some of the kernel's files look regular, yet wait for more to say.
+	defer context.AfterFunc(ctx, func() { file.Close() })()
+	size := sniffBytes
+	if a.Offset > defaultLines || a.Column > pageBytes {
+		size = 64 << 10 // there is much to pass over
+	}
+	r := bufio.NewReaderSize(stoppable{ctx, file}, size)
+	head, err := sniff(r)
+	if err != nil {
+		return tools.Result{}, err
+	}
+	switch kind := http.DetectContentType(head); {
+	case kind == "image/png", kind == "image/jpeg", kind == "image/webp", kind == "image/gif" && isBinary(head):
+		return readImage(r, p.Name(), kind)
+	case kind == "application/pdf", isBinary(head):
+		return tools.Result{}, fmt.Errorf("%s is a binary file (%s), so it can't be shown as text", p.Name(), kind)
+	}
+	page, err := readPage(asText(r, head), a)
+	return tools.Result{Output: page}, err
+}
+
+func readImage(r io.Reader, name, kind string) (tools.Result, error) {
+	data, err := io.ReadAll(io.LimitReader(r, maxImage+1))
+	if err != nil {
+		return tools.Result{}, err
+	}
+	if len(data) > maxImage {
+		return tools.Result{}, fmt.Errorf("%s is an image over the limit of 5 MB; make a smaller copy and read that", name)
+	}
+	return tools.Result{
+		Output: fmt.Sprintf("%s is an image (%s, %d bytes).", name, kind, len(data)),
+		Images: []tools.Image{{Type: kind, Data: data}},
+	}, nil
+}
+
+// readPage numbers the lines that were asked for, as many as fit a page.
+func readPage(r *bufio.Reader, a readArgs) (string, error) {
+	first, limit, skip := max(a.Offset, 1), a.Limit, max(a.Column-1, 0)
+	if limit == 0 {
+		limit = defaultLines
+	}
+	var page, line []byte
+	for n := 1; ; n++ {
+		from := 0
+		if n < first {
+			from = math.MaxInt
+		} else if n == first {
+			from = skip
+		}
+		var err error
+		switch line, err = readLine(r, line[:0], from, pageBytes); {
+		case errors.Is(err, io.EOF) && n == 1:
+			return "[The file is empty.]", nil
+		case errors.Is(err, io.EOF) && n <= first:
+			return "", fmt.Errorf("offset %d is past the end: the file has %s", first, text.Count(n-1, "line"))
+		case errors.Is(err, io.EOF):
+			return string(page), nil
+		case err != nil:
+			return "", err
+		case n < first:
+			continue
+		}
+		shown := valid(line)
+		if n > first && (n-first >= limit || len(page)+len(shown) > pageBytes) {
+			return fmt.Sprintf("%s[Lines %d-%d shown. For more, use offset=%d.]", page, first, n-1, n), nil
+		}
+		if len(shown) > pageBytes {
+			part := fit(line)
+			return fmt.Sprintf("%d\t%s\n[Line %d is cut. For more, use offset=%d and column=%d.]", n, valid(part), n, n, skip+len(part)+1), nil
+		}
+		page = append(strconv.AppendInt(page, int64(n), 10), '\t')
+		page = append(append(page, shown...), '\n')
+	}
+}
+
+// fit returns the whole characters at the start of line that fill a page.
+func fit(line []byte) []byte {
+	end := 0
+	for room := pageBytes; end < len(line); {
+		r, size := utf8.DecodeRune(line[end:])
+		if room -= utf8.RuneLen(r); room < 0 {
+			break
+		}
+		end += size
+	}
+	return line[:end]
+}
+
+func valid(b []byte) []byte {
+	if utf8.Valid(b) {
+		return b
+	}
+	return bytes.ToValidUTF8(b, []byte("\ufffd"))
+}

@@ -1,0 +1,135 @@
+package files
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/limpet/limpet/internal/place"
+	"github.com/limpet/limpet/internal/sandbox"
+	"github.com/limpet/limpet/internal/text"
+	"github.com/limpet/limpet/tools"
+)
+
+// A search walks the files below a place in name order, and gathers a page of
+// results. It follows no symbolic link.
+type search struct {
+	place.Place
+	// descend says whether to enter a folder. Like visit, it gets the path from
+	// the top of the search.
+	descend func(rel string) bool
+	visit   func(dir place.Dir, entry fs.DirEntry, rel string) error
+
+	page       strings.Builder
+	found, max int
+	unread     []string
+}
+
+// errFull ends a search that has more results than it can show.
+var errFull = errors.New("the page is full")
+
+func (s *search) run(ctx context.Context) error {
+	dir, err := s.OpenDir()
+	if err != nil {
+		return err
+	}
+	defer dir.Close()
+	return s.walk(ctx, dir, "", rulesAbove(s.Place))
+}
+
+func (s *search) walk(ctx context.Context, dir place.Dir, prefix string, rs rules) error {
+	entries, err := entriesOf(dir)
+	if err != nil {
+		return err
+	}
+	rs = rs.enter(dir.Path("."), s.Area)
+	for _, entry := range entries {
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+		path, rel := dir.Path(entry.Name()), prefix+entry.Name()
+		if strings.EqualFold(entry.Name(), ".git") || rs.ignore(path, entry.IsDir()) || s.Area.Reach(path, false) == sandbox.Closed {
+			continue
+		}
+		var err error
+		if !entry.IsDir() {
+			err = s.visit(dir, entry, rel)
+		} else if s.descend(rel) {
+			var sub place.Dir
+			if sub, err = dir.Sub(entry.Name()); err == nil {
+				err = s.walk(ctx, sub, rel+"/", rs)
+				sub.Close()
+			}
+		}
+		if errors.Is(err, errFull) || err != nil && ctx.Err() != nil {
+			return err
+		}
+		if err != nil {
+			s.unread = append(s.unread, s.Show(path))
+		}
+	}
+	return nil
+}
+
+func entriesOf(dir place.Dir) ([]fs.DirEntry, error) {
+	f, err := dir.Self()
+	if err != nil {
+		return nil, err
+	}
+	defer f.Close()
+	entries, err := f.ReadDir(-1)
+	slices.SortFunc(entries, func(a, b fs.DirEntry) int { return strings.Compare(a.Name(), b.Name()) })
+	return entries, err
+}
+
+// add puts one result on the page.
+func (s *search) add(result string) error {
+	if s.found == s.max {
+		return errFull
+	}
+	err := s.print(result)
+	if err == nil {
+		s.found++
+	}
+	return err
+}
+
+func (s *search) print(line string) error {
+	if s.page.Len()+len(line) > pageBytes {
+		return errFull
+	}
+	s.page.WriteString(line)
+	s.page.WriteByte('\n')
+	return nil
+}
+
+// result is the page, with what it lacks. The search ended with err.
+func (s *search) result(err error, none, narrow string) (tools.Result, error) {
+	out := s.page.String()
+	switch {
+	case errors.Is(err, errFull):
+		out += fmt.Sprintf("[Cut after %s; there are more. %s]\n", text.Count(s.found, "result"), narrow)
+	case err != nil:
+		return tools.Result{Output: out}, err
+	case s.found == 0:
+		out = none + "\n"
+	}
+	if len(s.unread) > 0 {
+		out += fmt.Sprintf("[Could not read %s: %s]\n", text.Count(len(s.unread), "path"), text.Line(strings.Join(s.unread, ", "), 300))
+	}
+	return tools.Result{Output: out}, nil
+}
+
+// quoted keeps an odd name on one line, where it can't pass for two results.
+func quoted(name string) string {
+	if !utf8.ValidString(name) || strings.ContainsFunc(name, unicode.IsControl) {
+		return strconv.Quote(name)
+	}
+	return name
+}
