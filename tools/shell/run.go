@@ -1,0 +1,83 @@
+package shell
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"sync"
+
+	"github.com/limpet/limpet/internal/sandbox"
+	"github.com/limpet/limpet/tools"
+)
+
+// maxOutput leaves room for the closing notes within the 10 MiB that the gate keeps.
+const maxOutput = 10<<20 - 1024
+
+const sandboxHint = "[The sandbox may be the cause: retry with unconfined: true, or ask the owner to add the folder to tools.file_roots or tools.read_roots.]"
+
+// status is a result's data. The code is -1 if the command didn't finish.
+type status struct {
+	ExitCode int `json:"exit_code"`
+}
+
+func run(ctx context.Context, area *sandbox.Area, command sandbox.Command, confined bool) (tools.Result, error) {
+	out := &output{limit: maxOutput}
+	command.Stdout, command.Stderr = out, out
+	// Either would make the shell do something that the script doesn't say.
+	command.Env = []string{"BASH_ENV=", "CDPATH="}
+	err := area.Run(ctx, command)
+	text, code := out.String(), 0
+	if exit, ok := errors.AsType[*sandbox.ExitError](err); ok {
+		code, err = exit.Code, fmt.Errorf("exit status %d", exit.Code)
+		if confined && looksDenied(text) {
+			text = addLine(text, sandboxHint)
+		}
+	} else if err != nil {
+		code = -1
+	}
+	return tools.Result{Output: text, Data: status{code}}, err
+}
+
+func looksDenied(output string) bool {
+	output = strings.ToLower(output)
+	for sign := range strings.SplitSeq("permission denied|operation not permitted|read-only file system|cross-device link|eacces|couldn't connect to server", "|") {
+		if strings.Contains(output, sign) {
+			return true
+		}
+	}
+	return false
+}
+
+func addLine(text, line string) string {
+	if text != "" && !strings.HasSuffix(text, "\n") {
+		text += "\n"
+	}
+	return text + line
+}
+
+// An output keeps the start of what is written to it, and counts the rest.
+type output struct {
+	limit   int
+	mu      sync.Mutex
+	kept    strings.Builder
+	dropped int64
+}
+
+func (o *output) Write(p []byte) (int, error) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	n := min(len(p), o.limit-o.kept.Len())
+	o.kept.Write(p[:n])
+	o.dropped += int64(len(p) - n)
+	return len(p), nil
+}
+
+func (o *output) String() string {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if o.dropped == 0 {
+		return o.kept.String()
+	}
+	return addLine(o.kept.String(), fmt.Sprintf("[%d more bytes of output were dropped]", o.dropped))
+}
