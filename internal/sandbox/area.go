@@ -69,15 +69,8 @@ func covered(grants []grant, path string, write bool) bool {
 
 // In works out the bounds for one workspace. It starts no process.
 func (b Bounds) In(workspace string) *Area {
-	a := &Area{workspace: realPath(workspace), passEnv: b.PassEnv}
+	a := &Area{passEnv: b.PassEnv}
 	a.grants = sync.OnceValue(a.childGrants)
-	a.open(a.workspace, true)
-	for _, root := range b.FileRoots {
-		a.open(realPath(root), true)
-	}
-	for _, root := range b.ReadRoots {
-		a.open(realPath(root), false)
-	}
 	if b.Home != "" {
 		a.home = a.close("/", b.Home)
 		// These two are often links into a folder of dotfiles.
@@ -86,19 +79,47 @@ func (b Bounds) In(workspace string) *Area {
 		a.ajar = []grant{{path: filepath.Join(a.home, "workspace"), write: true}}
 		for _, name := range []string{"skills", "output"} {
 			a.ajar = append(a.ajar, grant{path: filepath.Join(a.home, name)})
-			a.open(realPath(filepath.Join(a.home, name)), false)
+			a.roots = append(a.roots, grant{path: realPath(filepath.Join(a.home, name))})
 		}
 	}
 	if user, err := os.UserHomeDir(); err == nil {
 		a.user = realPath(user)
 		a.closeCredentials()
 	}
+	a.openRoots(workspace, b)
 	return a
 }
 
-func (a *Area) open(path string, write bool) {
-	if path != "" {
-		a.roots = append(a.roots, grant{path: path, write: write})
+// openRoots opens the workspace and the roots, but none that is reached by a
+// link which a confined child could have put in its place to get further.
+func (a *Area) openRoots(workspace string, b Bounds) {
+	var roots []grant
+	var links [][]string
+	for i, path := range slices.Concat([]string{workspace}, b.FileRoots, b.ReadRoots) {
+		var target string
+		var via []string
+		if abs, err := filepath.Abs(path); err == nil && path != "" {
+			target, via, _ = follow("/", abs)
+		}
+		roots, links = append(roots, grant{path: target, write: i <= len(b.FileRoots)}), append(links, via)
+	}
+	for i, root := range roots {
+		planted := slices.ContainsFunc(links[i], func(link string) bool {
+			dir := filepath.Dir(link)
+			others := slices.Concat(roots[:i], roots[i+1:])
+			if i == 0 {
+				others = append(others, a.repository(dir)...)
+			} else {
+				others = append(others, a.repository(a.workspace)...)
+			}
+			return a.childCan(others, dir, true) && !covered(others, root.path, root.write)
+		})
+		if planted || root.path == "" {
+			continue
+		}
+		if a.roots = append(a.roots, root); i == 0 {
+			a.workspace = root.path
+		}
 	}
 }
 

@@ -11,7 +11,7 @@ import (
 // childGrants lists what a confined child may use. Under ReadOnly, a grant to
 // write is a grant to read.
 func (a *Area) childGrants() []grant {
-	own := slices.Concat(a.roots, a.repository())
+	own := slices.Concat(a.roots, a.repository(a.workspace))
 	for _, g := range a.ajar {
 		if g.write && covered(own, a.home, false) {
 			own = append(own, grant{path: g.path, write: covered(own, a.home, true)})

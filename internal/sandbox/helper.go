@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"strconv"
 	"syscall"
 )
 
@@ -108,6 +109,13 @@ func (h *helper) start(j job) error {
 func become(j job) error {
 	if err := os.Chdir(j.Dir); err != nil {
 		return err
+	}
+	// Landlock has no say over files that Limpet itself was started with.
+	inherited, _ := os.ReadDir(descriptors)
+	for _, entry := range inherited {
+		if fd, err := strconv.Atoi(entry.Name()); err == nil && fd > 2 {
+			syscall.CloseOnExec(fd)
+		}
 	}
 	if len(j.Rules) > 0 {
 		if err := confine(j); err != nil {

@@ -6,6 +6,8 @@ import (
 	"syscall"
 )
 
+const descriptors = "/dev/fd"
+
 // ABI returns the kernel's Landlock version, or 0 when it has none.
 func ABI() int { return 0 }
 

@@ -9,6 +9,8 @@ import (
 	"golang.org/x/sys/unix"
 )
 
+const descriptors = "/proc/self/fd"
+
 // self names this program even after its file was replaced or removed.
 func self() (string, error) { return "/proc/self/exe", nil }
 

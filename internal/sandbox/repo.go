@@ -7,10 +7,10 @@ import (
 	"strings"
 )
 
-// repository opens the repository that holds the workspace. One that spans the
+// repository opens the repository that holds a folder. One that spans the
 // user's whole home, as a repository of dotfiles does, doesn't count.
-func (a *Area) repository() []grant {
-	for dir := a.workspace; filepath.IsAbs(dir) && dir != "/"; dir = filepath.Dir(dir) {
+func (a *Area) repository(dir string) []grant {
+	for ; filepath.IsAbs(dir) && dir != "/"; dir = filepath.Dir(dir) {
 		if within(dir, a.user) || a.closed(dir, false) {
 			break
 		}

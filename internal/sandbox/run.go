@@ -114,6 +114,9 @@ func (a *Area) job(c Command) (job, error) {
 	if slices.ContainsFunc(c.Args, func(arg string) bool { return strings.ContainsRune(arg, 0) }) {
 		return job{}, errors.New("a command can't hold a NUL byte")
 	}
+	if a.workspace == "" {
+		return job{}, errors.New("can't use the workspace: it is unset, or behind a link that a command could have changed; give its real path")
+	}
 	if _, err := os.Stat(a.workspace); err != nil {
 		return job{}, fmt.Errorf("can't use the workspace: %w", err)
 	}
