@@ -187,6 +187,6 @@ func TestNestedSections(t *testing.T) {
 		_, err := get(key)
 		wantError(t, err, 0, part)
 	}
-	_, _, err = loadNested(t, newHome(t, "[[peripherals.sensors]]\n[[peripherals.sensors]]\naddres = 1", ""))
+	_, _, err = loadNested(t, newHome(t, "[[peripherals.sensors]]\n[[peripherals.sensors]]\naddr_ess = 1", ""))
 	wantError(t, err, 3, "peripherals.sensors.1.address")
 }
