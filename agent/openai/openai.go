@@ -1,0 +1,128 @@
+// Package openai speaks OpenAI's two wire formats: the Responses API, and chat
+// completions as other providers and local servers serve it.
+package openai
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/limpet/limpet/agent"
+)
+
+// Options name a model and say how to reach it.
+type Options struct {
+	// Provider "openai" speaks the Responses API. The others speak chat
+	// completions: "compatible", "openrouter", "gemini", "groq", "deepseek"
+	// and "ollama".
+	Provider string
+	Model    string
+	// BaseURL is required, and usually ends in /v1.
+	BaseURL string
+	APIKey  string
+	// MaxTokens, Temperature and ReasoningEffort are sent only when set.
+	MaxTokens       int
+	Temperature     *float64
+	ReasoningEffort string
+	// Client defaults to http.DefaultClient.
+	Client *http.Client
+}
+
+type client struct {
+	Options
+	// address is BaseURL without its password.
+	address string
+	origin  string
+
+	mu      sync.Mutex
+	dialect dialect
+	tools   map[string]encodedTool
+}
+
+// New returns a client that is safe for concurrent use.
+func New(o Options) agent.Model { return newClient(o) }
+
+func newClient(o Options) *client {
+	o.BaseURL, o.APIKey = strings.TrimRight(strings.TrimSpace(o.BaseURL), "/"), strings.TrimSpace(o.APIKey)
+	if o.Client == nil {
+		o.Client = http.DefaultClient
+	}
+	c := &client{Options: o, address: "the server", tools: map[string]encodedTool{}}
+	if u, err := url.Parse(o.BaseURL); err == nil {
+		c.address = u.Redacted()
+	}
+	c.origin = o.Provider + " " + c.address + " " + o.Model
+	return c
+}
+
+// Reply resends at once, in a changed form, when the server refuses a part of
+// the request that can be done without. A form that works is kept.
+func (c *client) Reply(ctx context.Context, req agent.Request, onText func(string)) (agent.Reply, error) {
+	c.mu.Lock()
+	d := c.dialect
+	c.mu.Unlock()
+	for resent := false; ; resent = true {
+		reply, err := c.attempt(ctx, req, d, onText)
+		if err == nil {
+			if resent {
+				c.mu.Lock()
+				c.dialect = d
+				c.mu.Unlock()
+			}
+			return reply, nil
+		}
+		var refusal *apiError
+		if !errors.As(err, &refusal) || !d.adapt(refusal, req) {
+			return agent.Reply{}, c.explain(ctx, err)
+		}
+	}
+}
+
+func (c *client) attempt(ctx context.Context, req agent.Request, d dialect, onText func(string)) (agent.Reply, error) {
+	a := &answer{text: visible{emit: onText}}
+	encode, read := c.chatBody, a.chatEvent
+	if c.Provider == "openai" {
+		encode, read = c.responsesBody, a.responsesEvent
+	}
+	body, err := encode(req, d)
+	if err != nil {
+		return agent.Reply{}, err
+	}
+	if err := c.stream(ctx, body, a, read); err != nil {
+		return agent.Reply{}, err
+	}
+	if c.Provider == "ollama" {
+		if err := c.checkTruncation(ctx, req, a.usage.Input); err != nil {
+			return agent.Reply{}, err
+		}
+	}
+	return c.reply(a, req)
+}
+
+// ListModels returns the names of the server's models, sorted.
+func ListModels(ctx context.Context, o Options) ([]string, error) {
+	c := newClient(o)
+	x := c.begin(ctx, nil)
+	defer x.end()
+	list, err := x.library().ListModels(x.ctx)
+	if err == nil && list.Models == nil && !bytes.Contains(x.whole, []byte(`"data"`)) {
+		err = garbage(x.whole)
+	}
+	if err != nil {
+		return nil, c.explain(ctx, x.cause(err))
+	}
+	var names []string
+	for _, model := range list.Models {
+		if c.Provider == "gemini" {
+			model.ID = strings.TrimPrefix(model.ID, "models/")
+		}
+		names = append(names, model.ID)
+	}
+	slices.Sort(names)
+	return slices.Compact(names), nil
+}

@@ -1,0 +1,205 @@
+package openai
+
+import (
+	"cmp"
+	"encoding/json"
+
+	"github.com/limpet/limpet/agent"
+)
+
+type responsesSettings struct {
+	Model           string   `json:"model"`
+	Stream          bool     `json:"stream"`
+	Store           bool     `json:"store"`
+	Include         []string `json:"include,omitempty"`
+	MaxOutputTokens int      `json:"max_output_tokens,omitempty"`
+	Temperature     *float64 `json:"temperature,omitempty"`
+	Reasoning       effort   `json:"reasoning,omitzero"`
+	Instructions    string   `json:"instructions,omitempty"`
+}
+
+// An inputItem has no id, since nothing is stored for one to refer to.
+type inputItem struct {
+	Type      string      `json:"type"`
+	Role      agent.Role  `json:"role,omitempty"`
+	Phase     string      `json:"phase,omitempty"`
+	Content   []inputPart `json:"content,omitempty"`
+	CallID    string      `json:"call_id,omitempty"`
+	Name      string      `json:"name,omitempty"`
+	Arguments string      `json:"arguments,omitempty"`
+	Output    string      `json:"output,omitempty"`
+	Summary   []inputPart `json:"summary,omitzero"`
+	Encrypted string      `json:"encrypted_content,omitempty"`
+}
+
+type inputPart struct {
+	Type     string `json:"type"`
+	Text     string `json:"text,omitempty"`
+	ImageURL string `json:"image_url,omitempty"`
+	Detail   string `json:"detail,omitempty"`
+}
+
+// A thought is a reasoning item. After counts the text and calls before it.
+type thought struct {
+	After     int    `json:"after,omitempty"`
+	Encrypted string `json:"encrypted"`
+}
+
+func (c *client) responsesBody(req agent.Request, d dialect) ([]byte, error) {
+	s := responsesSettings{Model: c.Model, Stream: true, Reasoning: effort{c.ReasoningEffort}, Instructions: req.System}
+	if c.MaxTokens > 0 {
+		s.MaxOutputTokens = max(c.MaxTokens, 16) // The API's minimum.
+	}
+	if !d.noInclude {
+		s.Include = []string{"reasoning.encrypted_content"}
+	}
+	if !d.noTemperature {
+		s.Temperature = c.Temperature
+	}
+	w := c.start(s, req, "input")
+	for m := range history(req.Messages, d) {
+		switch m.Role {
+		case agent.Tool:
+			w.element(inputItem{Type: "function_call_output", CallID: m.CallID, Output: m.Text})
+		case agent.Assistant:
+			w.assistantItems(m, c.echoOf(m, d))
+		default:
+			item := inputItem{Type: "message", Role: m.Role}
+			if m.Text != "" {
+				item.Content = []inputPart{{Type: "input_text", Text: m.Text}}
+			}
+			for _, image := range m.Images {
+				item.Content = append(item.Content, inputPart{Type: "input_image", ImageURL: dataURL(image), Detail: "auto"})
+			}
+			w.element(item)
+		}
+	}
+	return w.finish()
+}
+
+// assistantItems leaves out a thought that nothing followed, which the API refuses.
+func (w *writer) assistantItems(m agent.Message, e echo) {
+	var items []inputItem
+	if m.Text != "" {
+		items = append(items, inputItem{Type: "message", Role: m.Role, Phase: e.Phase, Content: []inputPart{{Type: "output_text", Text: m.Text}}})
+	}
+	for _, call := range m.Calls {
+		items = append(items, inputItem{Type: "function_call", CallID: call.ID, Name: safeName(call.Name), Arguments: cmp.Or(call.Args, "{}")})
+	}
+	for i, item := range items {
+		for _, t := range e.Thoughts {
+			if t.After == i {
+				w.element(inputItem{Type: "reasoning", Summary: []inputPart{}, Encrypted: t.Encrypted})
+			}
+		}
+		w.element(item)
+	}
+}
+
+type response struct {
+	Status            string
+	Error             json.RawMessage
+	IncompleteDetails struct{ Reason string } `json:"incomplete_details"`
+	Output            []outputItem
+	Usage             *usage
+}
+
+type outputItem struct {
+	Type, Phase, Name string
+	CallID            string `json:"call_id"`
+	Arguments         loose
+	Content           []struct{ Type, Text, Refusal string }
+	Encrypted         string `json:"encrypted_content"`
+}
+
+// responsesEvent takes text from deltas, and all else from finished items:
+// only those have the whole of a call or of encrypted reasoning.
+func (a *answer) responsesEvent(data []byte) error {
+	var event struct {
+		Type     string
+		Delta    loose
+		Item     outputItem
+		Response *response
+		// Plain JSON is a response with no event around it.
+		response
+	}
+	err := json.Unmarshal(data, &event)
+	switch {
+	case event.Type == "error", innerError(event.Error) != nil:
+		return cmp.Or(parseError(data), &apiError{Message: loose(data)})
+	case err != nil:
+		return garbage(data)
+	}
+	switch event.Type {
+	case "response.output_text.delta":
+		a.itemText(string(event.Delta))
+	case "response.output_item.done":
+		a.addItem(event.Item)
+	case "response.completed", "response.incomplete", "response.failed":
+		r := cmp.Or(event.Response, &response{})
+		r.Status = cmp.Or(r.Status, event.Type[len("response."):])
+		return a.endResponse(r)
+	case "":
+		if event.Output != nil {
+			return a.endResponse(&event.response)
+		}
+	}
+	return nil
+}
+
+func (a *answer) itemText(piece string) {
+	if piece == "" {
+		return
+	}
+	if !a.midItem && a.text.all.Len() > 0 {
+		a.text.write("\n\n")
+	}
+	a.midItem, a.size = true, a.size+len(piece)
+	a.text.write(piece)
+}
+
+func (a *answer) addItem(item outputItem) {
+	a.items++
+	a.size += entrySize + len(item.Encrypted) + len(item.Arguments) + len(item.Name) + len(item.CallID)
+	switch item.Type {
+	case "reasoning":
+		if item.Encrypted != "" {
+			a.echo.Thoughts = append(a.echo.Thoughts, thought{min(a.text.all.Len(), 1) + len(a.calls), item.Encrypted})
+		}
+	case "function_call":
+		a.calls = append(a.calls, &call{id: item.CallID, name: item.Name, args: []byte(item.Arguments)})
+	case "message":
+		streamed := a.midItem
+		for _, part := range item.Content {
+			a.size += len(part.Refusal)
+			if a.refusal.WriteString(part.Refusal); !streamed {
+				a.itemText(part.Text)
+			}
+		}
+		a.midItem, a.echo.Phase = false, item.Phase
+	}
+}
+
+func (a *answer) endResponse(r *response) error {
+	if e := innerError(r.Error); e != nil {
+		return e
+	}
+	if a.items == 0 {
+		for _, item := range r.Output {
+			a.addItem(item)
+		}
+	}
+	a.count(r.Usage)
+	switch a.ended = true; r.Status {
+	case "completed", "":
+		a.finish = "stop"
+	case "incomplete":
+		a.finish = r.IncompleteDetails.Reason
+		if a.finish != "content_filter" {
+			a.finish = "length"
+		}
+	default:
+		a.finish = "error"
+	}
+	return nil
+}
