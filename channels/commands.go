@@ -1,0 +1,148 @@
+package channels
+
+import (
+	"errors"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/limpet/limpet/internal/record"
+	"github.com/limpet/limpet/internal/text"
+)
+
+func (c *Chat) help(string) (string, error) {
+	var b strings.Builder
+	b.WriteString("| Command | What it does |\n|---|---|\n")
+	for _, command := range c.Commands() {
+		fmt.Fprintf(&b, "| `%s` | %s |\n", strings.TrimSpace(command.Name+" "+command.Args), command.Help)
+	}
+	return b.String(), nil
+}
+
+func (c *Chat) begin(string) (string, error) {
+	before := c.Caller.Conversation
+	c.Caller.Conversation = c.Fresh()
+	_, name, _ := strings.Cut(before, ":")
+	return fmt.Sprintf("This is a new conversation. The last one is kept as %s.", code(name)), nil
+}
+
+func (c *Chat) tools(filter string) (string, error) {
+	var b strings.Builder
+	b.WriteString("| Tool | Access | What it does |\n|---|---|---|\n")
+	listed, changing := 0, 0
+	for _, tool := range c.Gate.Registry().List() {
+		if !strings.Contains(strings.ToLower(tool.ID+" "+tool.Description), strings.ToLower(filter)) {
+			continue
+		}
+		access, about := string(tool.Access), tool.Description
+		if !tool.Enabled {
+			access, about = "off", tool.Reason
+		} else if tool.Access != record.Read {
+			changing++
+		}
+		listed++
+		about, _, _ = strings.Cut(text.Line(about, 120), ". ")
+		fmt.Fprintf(&b, "| %s | %s | %s |\n", code(tool.ID), access, literal(strings.TrimSuffix(about, ".")))
+	}
+	if listed == 0 {
+		return fmt.Sprintf("No tool mentions %s.", code(filter)), nil
+	}
+	return fmt.Sprintf("%s\n%s, of which %d can change things.", &b, text.Count(listed, "tool"), changing), nil
+}
+
+func (c *Chat) autonomy(arg string) (string, error) {
+	policy := c.Gate.Policy()
+	now, level := c.Caller.Autonomy.AtMost(policy.Autonomy), record.Autonomy(strings.ToLower(arg))
+	switch {
+	case arg == "":
+		return fmt.Sprintf("Autonomy is **%s**: %s.", now, meaning(now)), nil
+	case !slices.Contains(record.Levels(), level):
+		return "", fmt.Errorf("%q is not a level; use low, medium or high", text.Line(arg, 40))
+	case c.Caller.Person == "":
+		policy.Autonomy, c.Caller.Autonomy = level, ""
+		c.Gate.SetPolicy(policy)
+		return fmt.Sprintf("Autonomy is now **%s**: %s. This lasts until this process ends; `limpet config set agent.autonomy_level %s` keeps it.",
+			level, meaning(level), level), nil
+	case level.AtMost(now) != level:
+		return "", fmt.Errorf("only the owner can raise autonomy above %s", now)
+	}
+	// The gate is everyone's, so another person lowers only their own ceiling.
+	c.Caller.Autonomy = level
+	return fmt.Sprintf("Your autonomy is now **%s**: %s.", level, meaning(level)), nil
+}
+
+func meaning(level record.Autonomy) string {
+	switch level {
+	case record.Low:
+		return "reads run, and other calls are refused"
+	case record.Medium:
+		return "reads and writes run, and destructive calls ask first"
+	}
+	return "calls run without asking, and outside the sandbox"
+}
+
+func (c *Chat) undo(run string) (string, error) {
+	if c.Caller.Person != "" {
+		return "", errors.New("only the owner can undo a run")
+	}
+	result, err := c.Undo.Undo(run)
+	if err != nil {
+		return "", err
+	}
+	var b strings.Builder
+	fmt.Fprintf(&b, "Undid the file changes of %s.\n\n", result.Run)
+	list := func(verb string, paths []string) {
+		for _, path := range paths {
+			if rel, err := filepath.Rel(c.Caller.Workspace, path); err == nil && filepath.IsLocal(rel) {
+				path = rel
+			}
+			fmt.Fprintf(&b, "- %s %s\n", verb, code(path))
+		}
+	}
+	list("Restored", result.Restored)
+	list("Removed", result.Removed)
+	return b.String(), nil
+}
+
+func (c *Chat) usage(string) (string, error) {
+	here, err := c.Agent.Conversation(c.Caller.Conversation)
+	if err != nil {
+		return "", err
+	}
+	today, err := c.Book.Today()
+	if err != nil {
+		return "", err
+	}
+	line := func(u record.Usage) string {
+		return fmt.Sprintf("%s in %s (%s in, %s of them cached; %s out)",
+			tokens(u.Tokens()), text.Count(u.Requests, "request"), short(u.Input), short(u.Cached), short(u.Output))
+	}
+	return fmt.Sprintf("- This conversation: %s\n- Today: %s\n- Context: about %s of %s",
+		line(here.Usage), line(today), short(here.Tokens), tokens(here.Window)), nil
+}
+
+// code makes a Markdown code span of any text.
+func code(s string) string {
+	s = strings.ReplaceAll(s, "\n", " ")
+	if !strings.Contains(s, "`") {
+		return "`" + s + "`"
+	}
+	fence := "``"
+	for strings.Contains(s, fence) {
+		fence += "`"
+	}
+	return fence + " " + s + " " + fence
+}
+
+// literal keeps text from being read as Markdown.
+func literal(s string) string {
+	var b strings.Builder
+	for _, r := range s {
+		if strings.ContainsRune("\\`*[<|~&", r) {
+			b.WriteByte('\\')
+		}
+		b.WriteRune(r)
+	}
+	return b.String()
+}

@@ -1,0 +1,203 @@
+package terminal
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"path/filepath"
+	"strings"
+	"syscall"
+
+	"github.com/limpet/limpet/agent"
+	"github.com/limpet/limpet/channels"
+	"github.com/limpet/limpet/internal/record"
+	"github.com/limpet/limpet/internal/text"
+	"github.com/limpet/limpet/internal/tty"
+)
+
+// errExit is how /exit ends the REPL.
+var errExit = errors.New("exit")
+
+// ErrWaiting ends a piped REPL whose last turn waits for approval.
+var ErrWaiting = errors.New("the last turn is waiting for approval")
+
+// REPL chats until the input ends, /exit is given or ctx ends, in which case it
+// returns ctx's error. It handles SIGINT itself. If the input isn't a terminal,
+// SIGINT gives context.Canceled, and a line that fails gives an error at the end.
+func (t *Terminal) REPL(ctx context.Context) error {
+	t.chat.Extra = []channels.Command{{Name: "/exit", Help: "Leave; so does Ctrl-D",
+		Run: func(string) (string, error) { return "", errExit }}}
+	switch {
+	case !tty.IsTerminal(t.opts.In):
+		t.display = display{out: t.out, err: t.err}
+		return t.piped(ctx)
+	case t.screen == nil:
+		return t.byLine(ctx)
+	}
+	return t.onScreen(ctx)
+}
+
+func (t *Terminal) onScreen(ctx context.Context) (err error) {
+	p := &prompt{signals: make(chan os.Signal, 4),
+		history: history{filepath.Join(t.chat.Book.DB.Dir(), "history"), t.chat.Book.Secrets}}
+	p.editor.History = p.history.load()
+	signal.Notify(p.signals, syscall.SIGINT, syscall.SIGWINCH)
+	defer signal.Stop(p.signals)
+	if t.keys, err = tty.OpenKeyboard(t.opts.In.(*os.File), t.canvas); err != nil {
+		return fmt.Errorf("can't read the terminal: %w", err)
+	}
+	t.prompt = p
+	defer func() {
+		if t.flush(); t.keys != nil {
+			t.keys.Close()
+		}
+		t.prompt, t.keys = nil, nil
+	}()
+	if err := t.greet(ctx); err != nil {
+		return err
+	}
+	for {
+		t.loop(ctx.Done(), func() bool { return len(p.queue) > 0 || p.leaving })
+		if ctx.Err() != nil || len(p.queue) == 0 {
+			return ctx.Err()
+		}
+		line := p.queue[0]
+		p.queue = p.queue[1:]
+		t.echo(line)
+		if _, exit := t.handle(ctx, line); exit {
+			return nil
+		}
+	}
+}
+
+// announce prints Markdown above the prompt, keeping whatever is being typed.
+// Any goroutine may call it while the REPL is on a screen.
+func (t *Terminal) announce(markdown string) {
+	t.work <- func() {
+		rows := tty.NewMarkdown(t.style)
+		rows.Add(markdown)
+		t.show(asked, rows.End(t.style.Width())...)
+	}
+}
+
+// byLine is the REPL for a terminal that can't be drawn on, and so edits lines itself.
+func (t *Terminal) byLine(ctx context.Context) error {
+	step := t.greet
+	for ctx.Err() == nil {
+		interruptible, stop := signal.NotifyContext(ctx, os.Interrupt)
+		err := step(interruptible)
+		stop()
+		if errors.Is(err, io.EOF) {
+			return nil
+		} else if err != nil && !errors.Is(err, context.Canceled) {
+			return err
+		}
+		step = t.promptByLine
+	}
+	return ctx.Err()
+}
+
+func (t *Terminal) promptByLine(ctx context.Context) error {
+	fmt.Fprint(t.err, promptMark)
+	line, err := tty.ReadLine(ctx, t.opts.In, agent.MaxMessage+1)
+	if err != nil {
+		fmt.Fprintln(t.err)
+	} else if _, exit := t.handle(ctx, line); exit {
+		return io.EOF
+	}
+	return err
+}
+
+func (t *Terminal) piped(ctx context.Context) error {
+	ctx, stop := signal.NotifyContext(ctx, os.Interrupt)
+	defer stop()
+	failed, last := 0, record.Done
+	for {
+		line, err := tty.ReadLine(ctx, t.opts.In, agent.MaxMessage+1)
+		if errors.Is(err, io.EOF) {
+			break
+		} else if err != nil {
+			return err
+		}
+		if line = strings.TrimPrefix(line, "\ufeff"); strings.TrimSpace(line) == "" {
+			continue
+		}
+		outcome, exit := t.handle(ctx, line)
+		if exit {
+			break
+		} else if outcome == "" {
+			continue
+		}
+		// A new message withdraws the question, so that turn never finished.
+		if last == record.Waiting {
+			failed++
+		}
+		if last = outcome; last != record.Done && last != record.Waiting {
+			failed++
+		}
+	}
+	if failed > 0 {
+		return fmt.Errorf("%s did not succeed", text.Count(failed, "line"))
+	} else if last == record.Waiting {
+		return ErrWaiting
+	}
+	return nil
+}
+
+// handle carries out a command or runs a turn, and shows any failure. A command
+// that works has no outcome.
+func (t *Terminal) handle(ctx context.Context, line string) (outcome record.Outcome, exit bool) {
+	var err error
+	if command := t.chat.Command(line); command != nil {
+		var reply string
+		reply, err = command()
+		t.result(reply)
+	} else if strings.TrimSpace(line) != "" {
+		var result agent.Result
+		result, err = t.Ask(ctx, line)
+		outcome = result.Outcome
+	}
+	if err != nil && !errors.Is(err, errExit) {
+		t.note(t.errStyle.Red, "Error: "+err.Error())
+		return record.Failed, false
+	}
+	return outcome, err != nil
+}
+
+// greet shows the banner, and asks again any question that was left waiting.
+func (t *Terminal) greet(ctx context.Context) error {
+	s, caller := t.style, t.chat.Caller
+	here, err := t.chat.Agent.Conversation(caller.Conversation)
+	if err != nil {
+		return err
+	}
+	first := fmt.Sprintf("%s · %s · %s autonomy", s.Bold("Limpet"), oneLine(t.opts.ModelName), caller.Autonomy.AtMost(t.chat.Gate.Policy().Autonomy))
+	second := tilde(caller.Workspace)
+	if here.Steps > 0 || here.Open != "" {
+		second += " · continuing " + strings.TrimPrefix(here.Name, prefix)
+	}
+	t.show(asked, tty.Wrap(first+"\n"+s.Dim(oneLine(second)+" · /help"), s.Width())...)
+	if here.Open == "" {
+		return nil
+	}
+	report, err := t.chat.Book.Report(here.Open)
+	if err == nil && report.Outcome == record.Waiting {
+		t.last = said
+		_, err = t.Resume(ctx, here.Open)
+	}
+	if err != nil {
+		t.note(t.errStyle.Red, "Error: "+err.Error())
+	}
+	return nil
+}
+
+func tilde(path string) string {
+	home, err := os.UserHomeDir()
+	if rest, ok := strings.CutPrefix(path, home); err == nil && ok && (rest == "" || rest[0] == '/') {
+		return "~" + rest
+	}
+	return path
+}

@@ -1,0 +1,128 @@
+// Package terminal is the channel for a person at a terminal, or a script at a pipe.
+//
+// Results go to Out and progress to Err. Where one of them can be drawn on,
+// one goroutine runs the loop in loop.go and owns all of the Terminal's state;
+// the turn and anyone else hand it work.
+package terminal
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"math/rand/v2"
+	"time"
+
+	"github.com/limpet/limpet/agent"
+	"github.com/limpet/limpet/channels"
+	"github.com/limpet/limpet/internal/record"
+	"github.com/limpet/limpet/internal/tty"
+	"github.com/limpet/limpet/internal/undo"
+	"github.com/limpet/limpet/tools"
+)
+
+// Options configure a Terminal.
+type Options struct {
+	Agent *agent.Agent
+	Gate  *tools.Gate
+	Book  *record.Book
+	Undo  *undo.Log
+	// Caller has its Conversation set.
+	Caller    tools.Caller
+	ModelName string
+	// In must not block unless it is an *os.File. Questions are asked only if
+	// it is a terminal.
+	In       io.Reader
+	Out, Err io.Writer
+	// Quiet writes nothing to Out.
+	Quiet bool
+}
+
+// A Terminal runs turns, one at a time, and shows them.
+type Terminal struct {
+	opts Options
+	chat channels.Chat
+	display
+	// work is run by the loop, in order.
+	work chan func()
+	// keys is open throughout the REPL, and otherwise only during a question.
+	keys *tty.Keyboard
+	// prompt is nil outside the REPL, turn between turns, and question unless one waits.
+	prompt   *prompt
+	turn     *turn
+	question *question
+}
+
+// New returns a terminal.
+func New(o Options) *Terminal {
+	return &Terminal{opts: o, display: newDisplay(o.Out, o.Err, o.Quiet), work: make(chan func(), 256),
+		chat: channels.Chat{Agent: o.Agent, Gate: o.Gate, Book: o.Book, Undo: o.Undo, Caller: o.Caller,
+			Fresh: func() string { return Conversation("") }}}
+}
+
+const prefix = "terminal:"
+
+// Conversation gives the full name of a terminal conversation, or of a new one
+// if name is empty.
+func Conversation(name string) string {
+	if name == "" {
+		name = fmt.Sprintf("%s-%06x", time.Now().Format("20060102-1504"), rand.N(1<<24))
+	}
+	return prefix + name
+}
+
+// Ask runs one turn and shows how it ended. An error, which it doesn't show,
+// means that the message wasn't accepted. Ctrl-C at a question stops the turn
+// without a signal.
+func (t *Terminal) Ask(ctx context.Context, text string) (agent.Result, error) {
+	in := agent.Input{Caller: t.chat.Caller, Text: text}
+	return t.run(ctx, func(ctx context.Context, hooks agent.Hooks) (agent.Result, error) {
+		return t.chat.Agent.Send(ctx, in, hooks)
+	})
+}
+
+// Resume is Ask for a run that waits or was interrupted.
+func (t *Terminal) Resume(ctx context.Context, run string) (agent.Result, error) {
+	return t.run(ctx, func(ctx context.Context, hooks agent.Hooks) (agent.Result, error) {
+		return t.chat.Agent.Resume(ctx, run, hooks)
+	})
+}
+
+// A turn is the one under way.
+type turn struct {
+	stop     context.CancelFunc
+	stopping bool
+	// since is when the latest request to the model began.
+	since   time.Time
+	running []record.Call
+}
+
+func (t *Terminal) run(ctx context.Context, start func(context.Context, agent.Hooks) (agent.Result, error)) (result agent.Result, err error) {
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	t.turn = &turn{stop: stop, since: time.Now()}
+	hooks := agent.Hooks{Event: t.event}
+	if tty.IsTerminal(t.opts.In) {
+		hooks.Ask = t.askByLine
+	}
+	if t.screen == nil {
+		result, err = start(ctx, hooks)
+	} else {
+		hooks.Event = func(e agent.Event) { t.work <- func() { t.event(e) } }
+		if hooks.Ask != nil {
+			hooks.Ask = t.askOnScreen
+		}
+		over := false
+		go func() {
+			result, err = start(ctx, hooks)
+			t.work <- func() { over = true }
+		}()
+		t.loop(nil, func() bool { return over })
+	}
+	t.turn = nil
+	t.endReply()
+	if err == nil {
+		t.conclude(result)
+	}
+	t.flush()
+	return result, err
+}

@@ -1,0 +1,228 @@
+package tty
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/yuin/goldmark/ast"
+	extast "github.com/yuin/goldmark/extension/ast"
+	"github.com/yuin/goldmark/util"
+)
+
+// A layout turns the tree of a Clean source into lines.
+type layout struct {
+	Style
+	source []byte
+}
+
+func (l layout) blocks(parent ast.Node, width int) (lines []string) {
+	list, _ := parent.Parent().(*ast.List)
+	for n := parent.FirstChild(); n != nil; n = n.NextSibling() {
+		block := l.block(n, max(width, 8))
+		if len(lines) > 0 && len(block) > 0 && (list == nil || !list.IsTight) {
+			lines = append(lines, "")
+		}
+		lines = append(lines, block...)
+	}
+	return lines
+}
+
+func (l layout) block(node ast.Node, width int) []string {
+	switch n := node.(type) {
+	case *ast.Heading:
+		if !l.colour {
+			return Wrap(strings.Repeat("#", n.Level)+" "+l.inline(n), width)
+		} else if n.Level <= 2 {
+			return Wrap(l.paint("1;4", l.inline(n)), width)
+		}
+		return Wrap(l.Bold(l.inline(n)), width)
+	case *ast.FencedCodeBlock, *ast.CodeBlock:
+		return l.code(n, width)
+	case *ast.Blockquote:
+		return Hang(l.Dim("│")+" ", l.Dim("│")+" ", l.blocks(n, width-2))
+	case *ast.List:
+		return l.list(n, width)
+	case *ast.ThematicBreak:
+		return []string{l.Dim(strings.Repeat("─", min(width, 40)))}
+	case *extast.Table:
+		return l.table(n, width)
+	}
+	return Wrap(l.inline(node), width)
+}
+
+// code leaves long lines for the terminal to wrap where it can, so that they
+// can be copied whole.
+func (l layout) code(n ast.Node, width int) (lines []string) {
+	for i := range n.Lines().Len() {
+		segment := n.Lines().At(i)
+		line := l.Cyan(untab(strings.TrimSuffix(string(segment.Value(l.source)), "\n")))
+		if n.Parent().Kind() == ast.KindDocument {
+			lines = append(lines, line)
+		} else {
+			lines = append(lines, Fold(line, width-2)...)
+		}
+	}
+	return Hang("  ", "  ", lines)
+}
+
+func (l layout) list(n *ast.List, width int) (lines []string) {
+	number := n.Start
+	for item := n.FirstChild(); item != nil; item = item.NextSibling() {
+		mark := "• "
+		if n.IsOrdered() {
+			mark = fmt.Sprintf("%d. ", number)
+		}
+		number++
+		if len(lines) > 0 && !n.IsTight {
+			lines = append(lines, "")
+		}
+		body := l.blocks(item, width-Width(mark))
+		if len(body) == 0 {
+			body = []string{""}
+		}
+		lines = append(lines, Hang(mark, spaces(Width(mark)), body)...)
+	}
+	return lines
+}
+
+// inline keeps the writer's line breaks, as chats do.
+func (l layout) inline(parent ast.Node) string {
+	var b strings.Builder
+	for node := parent.FirstChild(); node != nil; node = node.NextSibling() {
+		switch n := node.(type) {
+		case *ast.Text:
+			b.WriteString(plain(n.Value(l.source), n.IsRaw()))
+			if n.SoftLineBreak() || n.HardLineBreak() {
+				b.WriteByte('\n')
+			}
+		case *ast.CodeSpan:
+			if l.colour {
+				b.WriteString(l.Cyan(l.inline(n)))
+			} else {
+				b.WriteString("`" + l.inline(n) + "`")
+			}
+		case *ast.Emphasis:
+			if n.Level == 1 {
+				b.WriteString(l.paint("3", l.inline(n)))
+			} else {
+				b.WriteString(l.Bold(l.inline(n)))
+			}
+		case *ast.Link:
+			b.WriteString(l.link(l.inline(n), plain(n.Destination, false)))
+		case *ast.Image:
+			b.WriteString(l.link(l.inline(n), plain(n.Destination, false)))
+		case *ast.AutoLink:
+			b.WriteString(l.link("", string(n.Label(l.source))))
+		}
+	}
+	return b.String()
+}
+
+// plain resolves escapes and entities, and cleans again, since &#27; is ESC.
+func plain(s []byte, raw bool) string {
+	if raw {
+		return strings.ReplaceAll(string(s), "\n", " ")
+	}
+	// An escaped & must not start an entity.
+	pieces := strings.Split(string(s), `\&`)
+	for i, piece := range pieces {
+		pieces[i] = string(util.ResolveEntityNames(util.ResolveNumericReferences(util.UnescapePunctuations([]byte(piece)))))
+	}
+	return Clean(strings.Join(pieces, "&"))
+}
+
+// link always shows the address, so that a label can't disguise it.
+func (l layout) link(label, address string) string {
+	if label == "" || label == address {
+		return l.paint("4", address)
+	}
+	return l.paint("4", label) + " " + l.Dim("("+address+")")
+}
+
+func (l layout) table(n *extast.Table, width int) (lines []string) {
+	var rows [][]string
+	for row := n.FirstChild(); row != nil; row = row.NextSibling() {
+		var cells []string
+		for cell := row.FirstChild(); cell != nil; cell = cell.NextSibling() {
+			content := untab(l.inline(cell))
+			if rows == nil {
+				content = l.Bold(content)
+			}
+			cells = append(cells, content)
+		}
+		rows = append(rows, cells)
+	}
+	widths := columnWidths(rows)
+	if !shrink(widths, width) {
+		return records(rows, width)
+	}
+	var rule []string
+	for _, w := range widths {
+		rule = append(rule, strings.Repeat("─", w))
+	}
+	for i, row := range rows {
+		if lines = append(lines, tableRow(row, widths, n.Alignments)...); i == 0 {
+			lines = append(lines, l.Dim(strings.Join(rule, "  ")))
+		}
+	}
+	return lines
+}
+
+// shrink narrows the widest columns until all fit, unless that leaves them
+// too narrow to read.
+func shrink(widths []int, room int) bool {
+	const narrowest = 16
+	total := 2 * (len(widths) - 1)
+	for i := range widths {
+		widths[i] = min(widths[i], room)
+		total += widths[i]
+	}
+	for ; total > room; total-- {
+		i := slices.Index(widths, slices.Max(widths))
+		if widths[i] <= narrowest {
+			return false
+		}
+		widths[i]--
+	}
+	return true
+}
+
+func tableRow(cells []string, widths []int, alignments []extast.Alignment) (lines []string) {
+	left := 0
+	for i, cell := range cells {
+		for j, piece := range Wrap(cell, widths[i]) {
+			if j == len(lines) {
+				lines = append(lines, "")
+			}
+			start := left
+			switch slack := widths[i] - Width(piece); alignments[i] {
+			case extast.AlignRight:
+				start += slack
+			case extast.AlignCenter:
+				start += slack / 2
+			}
+			if piece != "" {
+				lines[j] += spaces(start-Width(lines[j])) + piece
+			}
+		}
+		left += widths[i] + 2
+	}
+	return lines
+}
+
+// records shows a table that is too wide as one group of lines per row.
+func records(rows [][]string, width int) (lines []string) {
+	if len(rows) == 1 {
+		return Wrap(strings.Join(rows[0], ", "), width)
+	}
+	for i, row := range rows[1:] {
+		if i > 0 {
+			lines = append(lines, "")
+		}
+		for j, cell := range row {
+			lines = append(lines, Hang("", "  ", Wrap(rows[0][j]+": "+cell, width-2))...)
+		}
+	}
+	return lines
+}
