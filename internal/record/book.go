@@ -70,7 +70,7 @@ func putRun(tx *store.Tx, run Run) error {
 	if err := tx.Bucket(runsBucket).Put(k, run); err != nil {
 		return err
 	}
-	if run.Outcome != Running && run.Outcome != Waiting {
+	if !run.Outcome.open() {
 		return open.Delete(k)
 	}
 	if open.Bytes(k) != nil {
@@ -85,18 +85,35 @@ func lockName(run string) string { return "run-" + run }
 // transaction.
 func (b *Book) Alive(run string) bool { return b.DB.Held(lockName(run)) }
 
-// current corrects a stored outcome for a process that has since died.
-func (b *Book) current(run Run) Run {
-	if run.Outcome == Running && !b.Alive(run.ID) {
-		run.Outcome = Interrupted
-	}
-	return run
-}
-
 // Current returns a run as it stands.
 func (b *Book) Current(tx *store.Tx, id string) (Run, error) {
 	run, err := getRun(tx, id)
-	return b.current(run), err
+	if err != nil {
+		return run, err
+	}
+	return b.current(tx, run)
+}
+
+// current corrects a stored outcome for a process that has since died, or a
+// question that has since expired, so that listing is true and never writes.
+func (b *Book) current(tx *store.Tx, run Run) (Run, error) {
+	if !run.Outcome.open() || b.Alive(run.ID) {
+		return run, nil
+	}
+	if run.Outcome == Running {
+		run.Outcome, run.Error = Interrupted, ErrDied.Error()
+		return run, nil
+	}
+	calls, err := store.All[Call](tx.Bucket(callsBucket), runKey(run.ID))
+	question := Report{Calls: calls}.Question()
+	if err != nil || question == "" {
+		return run, err
+	}
+	a, err := b.Exact(tx, question)
+	if err == nil && !b.Now().Before(a.Expires) {
+		run.Outcome, run.Error = Stopped, fmt.Sprintf("approval %s expired", question)
+	}
+	return run, err
 }
 
 // Runs lists the latest runs, newest first.
@@ -104,8 +121,8 @@ func (b *Book) Runs(limit int) (runs []Run, err error) {
 	err = b.DB.View(func(tx *store.Tx) error {
 		bucket := tx.Bucket(runsBucket)
 		runs, err = store.Values[Run](bucket, bucket.Backward(nil), limit)
-		for i := range runs {
-			runs[i] = b.current(runs[i])
+		for i := 0; i < len(runs) && err == nil; i++ {
+			runs[i], err = b.current(tx, runs[i])
 		}
 		return err
 	})
@@ -133,9 +150,9 @@ func (b *Book) report(tx *store.Tx, id string) (Report, error) {
 		return Report{}, err
 	}
 	calls, err := store.All[Call](tx.Bucket(callsBucket), runKey(id))
-	if run.Outcome != Running {
-		for i := range calls {
-			calls[i].orphan()
+	for i := range calls {
+		if !run.Outcome.open() && !calls[i].orphan() && calls[i].State == CallWaiting {
+			calls[i] = Approval{Answer: Expired}.Refusal(calls[i])
 		}
 	}
 	return Report{run, calls}, err

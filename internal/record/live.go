@@ -218,7 +218,7 @@ func (l *Live) End(outcome Outcome, reason error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.run.Outcome, l.run.Error, l.run.Ended = outcome, "", l.book.Now()
-	if outcome == Running || outcome == Waiting {
+	if outcome.open() {
 		l.run.Ended = Run{}.Ended
 	}
 	if reason != nil {

@@ -21,6 +21,8 @@ const (
 	Limit       Outcome = "limit"
 )
 
+func (o Outcome) open() bool { return o == Running || o == Waiting }
+
 // Kind says what sort of work a run is.
 type Kind string
 

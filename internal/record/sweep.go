@@ -12,20 +12,20 @@ import (
 // those whose question expired. It returns each once, to tell the owner. With
 // nothing to do, it writes nothing.
 func (b *Book) Sweep() (ended []Report, err error) {
-	var ids []string
+	var runs []Run
 	err = b.DB.View(func(tx *store.Tx) error {
-		ids, err = b.abandoned(tx)
+		runs, err = b.abandoned(tx)
 		return err
 	})
-	if err != nil || len(ids) == 0 {
+	if err != nil || len(runs) == 0 {
 		return nil, err
 	}
 	err = b.DB.Update(func(tx *store.Tx) error {
-		if ids, err = b.abandoned(tx); err != nil {
+		if runs, err = b.abandoned(tx); err != nil {
 			return err
 		}
-		for _, id := range ids {
-			report, err := b.abandon(tx, id)
+		for _, run := range runs {
+			report, err := b.abandon(tx, run)
 			if err != nil {
 				return err
 			}
@@ -39,42 +39,26 @@ func (b *Book) Sweep() (ended []Report, err error) {
 	return ended, nil
 }
 
-func (b *Book) abandoned(tx *store.Tx) (ids []string, err error) {
+func (b *Book) abandoned(tx *store.Tx) (runs []Run, err error) {
 	for k := range tx.Bucket(openBucket).Range(nil, nil) {
-		id := fmt.Sprint("r", binary.BigEndian.Uint64(k))
-		if b.Alive(id) {
-			continue
-		}
-		report, err := b.report(tx, id)
+		run, err := b.Current(tx, fmt.Sprint(binary.BigEndian.Uint64(k)))
 		if err != nil {
 			return nil, err
 		}
-		if question := report.Question(); question != "" && report.Outcome == Waiting {
-			a, err := b.Exact(tx, question)
-			if err != nil {
-				return nil, err
-			}
-			// An answered one is about to be taken up by whoever answered.
-			if b.Now().Before(a.Expires) {
-				continue
-			}
+		if !run.Outcome.open() {
+			runs = append(runs, run)
 		}
-		ids = append(ids, id)
 	}
-	return ids, nil
+	return runs, nil
 }
 
-func (b *Book) abandon(tx *store.Tx, id string) (Report, error) {
-	live, err := b.Claim(tx, id)
+func (b *Book) abandon(tx *store.Tx, run Run) (Report, error) {
+	live, err := b.Claim(tx, run.ID)
 	if err != nil {
 		return Report{}, err
 	}
 	defer live.Release()
-	if report := live.Report(); report.Outcome == Waiting {
-		live.End(Stopped, fmt.Errorf("approval %s expired", report.Question()))
-	} else {
-		live.End(Interrupted, ErrDied)
-	}
+	live.End(run.Outcome, errors.New(run.Error))
 	if err := live.Withdraw(tx); err != nil {
 		return Report{}, err
 	}

@@ -1,0 +1,139 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/limpet/limpet/agent"
+	"github.com/limpet/limpet/internal/app"
+	"github.com/limpet/limpet/internal/text"
+	"github.com/limpet/limpet/internal/tty"
+)
+
+func chatFlags(cmd *cobra.Command, chat *app.Chat) {
+	cmd.Flags().StringVarP(&chat.Name, "conversation", "c", "", "the `name` of a conversation to start or go on with")
+	cmd.Flags().BoolVar(&chat.Continue, "continue", false, "go on with the latest conversation")
+	cmd.Flags().BoolVar(&chat.DryRun, "dry-run", false, "run reads, and only show what other calls would do")
+}
+
+func (c *cli) replCommand() *cobra.Command {
+	var chat app.Chat
+	cmd := c.command("limpet", "An agent that you can leave alone. With no command, it opens a chat.", func(ctx context.Context, a *app.App, _ []string) error {
+		if c.JSON {
+			return app.Usagef("a chat has no JSON form; use `limpet ask --json`")
+		}
+		a, err := c.ready(ctx, a)
+		if a == nil {
+			return err
+		}
+		t, err := a.Terminal(chat, c.Streams)
+		if err != nil {
+			return err
+		}
+		if tty.IsTerminal(c.In) {
+			signal.Stop(c.interrupts) // There, Ctrl-C stops a turn and not the chat.
+		}
+		return t.REPL(ctx)
+	})
+	chatFlags(cmd, &chat)
+	return cmd
+}
+
+// ready returns the app with a usable model, running the set-up if someone is
+// there. It returns nil if they chose the demo instead.
+func (c *cli) ready(ctx context.Context, a *app.App) (*app.App, error) {
+	err := a.Config.Model.Check()
+	switch {
+	case err == nil:
+		return a, nil
+	case !tty.IsTerminal(c.In) || a.Config.Model.Provider != "":
+		return nil, fmt.Errorf("%w. To look around without a model, run `limpet demo`", err)
+	}
+	fmt.Fprintln(c.Err, "Limpet needs a model to think with. This takes a minute.")
+	return c.setup(ctx, a)
+}
+
+func (c *cli) setup(ctx context.Context, a *app.App) (*app.App, error) {
+	if err := a.Setup(ctx, c.Streams); errors.Is(err, app.ErrWantsDemo) {
+		return nil, c.demo(ctx, nil)
+	} else if err != nil {
+		return nil, err
+	}
+	return app.Open(c.Options)
+}
+
+func (c *cli) askCommand() *cobra.Command {
+	var chat app.Chat
+	cmd := c.command("ask [TEXT...]", "Run one turn; piped input is attached", func(ctx context.Context, a *app.App, args []string) error {
+		a, err := c.ready(ctx, a)
+		if a == nil {
+			return err
+		}
+		message, err := c.message(ctx, strings.Join(args, " "))
+		if err != nil {
+			return err
+		}
+		t, err := a.Terminal(chat, c.Streams)
+		if err != nil {
+			return err
+		}
+		return c.finished(t.Ask(ctx, message))
+	})
+	chatFlags(cmd, &chat)
+	return cmd
+}
+
+func (c *cli) finished(result agent.Result, err error) error {
+	if err != nil {
+		return err
+	}
+	return errors.Join(c.print(result, nil), exitFor(result.Outcome))
+}
+
+// message is what was typed, with whatever is piped in.
+func (c *cli) message(ctx context.Context, typed string) (string, error) {
+	attached, err := c.piped(ctx)
+	switch {
+	case err != nil:
+		return "", err
+	case strings.ContainsRune(attached, 0):
+		return "", app.Usagef("the piped input isn't text; save it in a file and ask about the file")
+	case strings.TrimSpace(typed+attached) == "":
+		return "", app.Usagef(`there is nothing to ask; try: limpet ask "what is in this folder?"`)
+	case typed == "" || strings.TrimSpace(attached) == "":
+		return typed + strings.TrimSpace(attached), nil
+	}
+	return typed + "\n\n<attached>\n" + strings.TrimRight(attached, "\n") + "\n</attached>", nil
+}
+
+func (c *cli) piped(ctx context.Context) (string, error) {
+	if info, err := os.Stdin.Stat(); err != nil || tty.IsTerminal(c.In) || info.IsDir() {
+		return "", nil
+	}
+	var data []byte
+	done := make(chan error, 1)
+	go func() {
+		var err error
+		data, err = io.ReadAll(io.LimitReader(c.In, agent.MaxMessage+1))
+		done <- err
+	}()
+	select {
+	case <-ctx.Done():
+		return "", ctx.Err()
+	case err := <-done:
+		if err != nil {
+			return "", fmt.Errorf("reading the piped input: %w", err)
+		}
+	}
+	if len(data) > agent.MaxMessage {
+		return "", app.Usagef("the piped input is over the limit of 1 MiB; save it in a file and ask about the file")
+	}
+	return text.Decode(data)
+}

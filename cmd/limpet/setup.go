@@ -1,0 +1,88 @@
+package main
+
+import (
+	"context"
+	"runtime"
+	"runtime/debug"
+
+	"github.com/spf13/cobra"
+
+	"github.com/limpet/limpet/internal/app"
+	"github.com/limpet/limpet/internal/config"
+	"github.com/limpet/limpet/internal/store"
+	"github.com/limpet/limpet/internal/tty"
+)
+
+func (c *cli) initCommand() *cobra.Command {
+	return c.command("init", "Choose a model, check it and save the choice", func(ctx context.Context, a *app.App, _ []string) (err error) {
+		if tty.IsTerminal(c.In) {
+			a, err = c.setup(ctx, a)
+		} else {
+			a, err = c.ready(ctx, a)
+		}
+		if a == nil {
+			return err
+		}
+		m := a.Config.Model
+		return c.print(struct {
+			Provider string `json:"provider"`
+			Model    string `json:"model"`
+			Config   string `json:"config"`
+		}{m.Provider, m.Name, config.Path(a.Config.Home)}, func() {
+			c.say("Limpet is set up with %s (%s). Run `limpet` to chat.", m.Name, m.Provider)
+		})
+	})
+}
+
+func (c *cli) demoCommand() *cobra.Command {
+	return plainCommand("demo", "Take a tour with a scripted model, in a scratch folder", c.demo)
+}
+
+func (c *cli) demo(ctx context.Context, _ []string) error {
+	results, err := app.Demo(ctx, c.Streams)
+	if err != nil {
+		return err
+	}
+	return c.print(results, nil)
+}
+
+func (c *cli) doctorCommand() *cobra.Command {
+	return c.command("doctor", "Check the config, database, sandbox and model", func(ctx context.Context, a *app.App, _ []string) error {
+		checks, style := a.Doctor(ctx), tty.NewStyle(c.Out)
+		marks := map[app.Health]string{app.Healthy: style.Green("ok     "), app.Warning: style.Yellow("warning"), app.Failure: style.Red("failed ")}
+		err := c.print(checks, func() {
+			for _, check := range checks {
+				c.hang(marks[check.Status]+"  "+style.Bold(pad(check.Name, 10)), check.Detail)
+			}
+		})
+		for _, check := range checks {
+			if err == nil && check.Status == app.Failure {
+				err = exitError(exitFailed)
+			}
+		}
+		return err
+	})
+}
+
+// version is set by the linker in a packaged build.
+var version = "0.1.0"
+
+func (c *cli) versionCommand() *cobra.Command {
+	return plainCommand("version", "Print the version", func(context.Context, []string) error {
+		v := struct {
+			Version  string `json:"version"`
+			Commit   string `json:"commit"`
+			Go       string `json:"go"`
+			Platform string `json:"platform"`
+			Format   int    `json:"format"`
+		}{version, "unknown", runtime.Version(), runtime.GOOS + "/" + runtime.GOARCH, store.Format}
+		if info, ok := debug.ReadBuildInfo(); ok {
+			for _, setting := range info.Settings {
+				if setting.Key == "vcs.revision" {
+					v.Commit = setting.Value
+				}
+			}
+		}
+		return c.print(v, func() { c.say("limpet %s (commit %.12s, %s, %s)", v.Version, v.Commit, v.Go, v.Platform) })
+	})
+}

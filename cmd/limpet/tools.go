@@ -1,0 +1,203 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/limpet/limpet/internal/app"
+	"github.com/limpet/limpet/internal/text"
+	"github.com/limpet/limpet/internal/tty"
+	"github.com/limpet/limpet/tools"
+)
+
+func (c *cli) toolsCommand() *cobra.Command {
+	return group("tools", "List, search, call and explain tools", c.toolsList(), c.toolsSearch(), c.toolsCall(), c.toolsExplain())
+}
+
+type listedTool struct {
+	tools.Info
+	Status string `json:"status,omitempty"`
+}
+
+func (c *cli) toolsList() *cobra.Command {
+	var kind string
+	var status bool
+	kinds := []string{"builtin", "cli", "http", "mcp", "composio", "in_process"}
+	cmd := c.command("list [TEXT]", "List the tools, or those that mention TEXT", func(_ context.Context, a *app.App, args []string) error {
+		if kind = strings.ToLower(kind); kind != "" && !slices.Contains(kinds, kind) {
+			return app.Usagef("--kind takes one of %s, not %q", strings.Join(kinds, ", "), kind)
+		}
+		word, list := strings.ToLower(strings.Join(args, "")), []listedTool{}
+		for _, info := range a.Gate.Registry().List() {
+			if kind != "" && info.Kind != kind || !strings.Contains(strings.ToLower(info.ID+" "+info.Connector+" "+info.Description), word) {
+				continue
+			}
+			tool := listedTool{Info: info}
+			if status {
+				tool.Status = map[bool]string{true: "ready", false: "off"}[info.Enabled]
+			}
+			list = append(list, tool)
+		}
+		return c.print(list, func() { c.printTools(list) })
+	})
+	cmd.Flags().StringVar(&kind, "kind", "", "only tools of this `kind`: "+strings.Join(kinds, ", "))
+	cmd.Flags().BoolVar(&status, "status", false, "say whether each is ready to use")
+	return cmd
+}
+
+func (c *cli) printTools(list []listedTool) {
+	style, changing := tty.NewStyle(c.Out), 0
+	for _, t := range list {
+		c.printTool(t.Info, t.Status)
+		if t.Enabled && t.Access != tools.Read {
+			changing++
+		}
+	}
+	fmt.Fprintln(c.Out, style.Bold(fmt.Sprintf("\n%d of %s can change things.", changing, text.Count(len(list), "tool"))))
+}
+
+func (c *cli) printTool(t tools.Info, status string) {
+	style := tty.NewStyle(c.Out)
+	label := strings.TrimSpace(fmt.Sprintf("%s %s %s", style.Bold(tty.Clean(t.ID)), accessMark(style, t.Access), status))
+	c.hang(label+" ", strings.Join(parameters(t).names(), ", "))
+	c.hang("    ", t.Description)
+	if !t.Enabled {
+		c.hang("    "+style.Yellow("off: "), t.Reason)
+	}
+}
+
+func accessMark(style tty.Style, access tools.Access) string {
+	mark := "[" + string(access) + "]"
+	switch access {
+	case tools.Read:
+		return style.Green(mark)
+	case tools.Write:
+		return style.Yellow(mark)
+	}
+	return style.Red(mark)
+}
+
+// params is as much of a tool's schema as the command line needs.
+type params struct {
+	Required   []string `json:"required"`
+	Properties map[string]struct {
+		Type json.RawMessage `json:"type"`
+	} `json:"properties"`
+}
+
+func parameters(t tools.Info) (p params) {
+	_ = json.Unmarshal(t.Parameters, &p) // Whatever part of it fits is enough here.
+	return p
+}
+
+func (p params) names() (names []string) {
+	for _, name := range p.Required {
+		names = append(names, name+"*")
+	}
+	for _, name := range slices.Sorted(maps.Keys(p.Properties)) {
+		if !slices.Contains(p.Required, name) {
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
+func (c *cli) toolsSearch() *cobra.Command {
+	var limit int
+	cmd := c.command("search TEXT...", "Find tools by what they do, best first", func(_ context.Context, a *app.App, args []string) error {
+		if err := positive("--limit", limit); err != nil {
+			return err
+		}
+		found := a.Gate.Registry().Search(strings.Join(args, " "), limit)
+		return c.print(found, func() {
+			for _, t := range found {
+				c.printTool(t, "")
+			}
+			if len(found) == 0 {
+				c.say("No tool matches. `limpet tools list` shows them all.")
+			}
+		})
+	})
+	cmd.Flags().IntVar(&limit, "limit", 10, "the most tools to show")
+	return cmd
+}
+
+func positive(flag string, n int) error {
+	if n < 1 {
+		return app.Usagef("%s must be at least 1", flag)
+	}
+	return nil
+}
+
+// request turns an id and --arg flags into a call.
+func request(a *app.App, id string, pairs []string) (tools.Request, error) {
+	info, err := a.Gate.Registry().Info(id)
+	if err != nil {
+		return tools.Request{}, err
+	}
+	properties, args := parameters(info).Properties, map[string]json.RawMessage{}
+	for _, pair := range pairs {
+		name, value, ok := strings.Cut(pair, "=")
+		if !ok || name == "" {
+			return tools.Request{}, app.Usagef("an argument is written NAME=VALUE, not %q", pair)
+		}
+		if _, twice := args[name]; twice {
+			return tools.Request{}, app.Usagef(`the argument %s is given twice; write a list as '%[1]s=["a","b"]'`, name)
+		}
+		args[name] = argument(value, string(properties[name].Type))
+	}
+	raw, err := json.Marshal(args)
+	return tools.Request{Tool: id, Args: raw}, err
+}
+
+// argument reads a value as JSON, unless the schema wants a string.
+func argument(value, wanted string) json.RawMessage {
+	raw := json.RawMessage(value)
+	if strings.Contains(wanted, `"string"`) || !json.Valid(raw) {
+		raw, _ = json.Marshal(value)
+	}
+	if wanted == `"array"` && !strings.HasPrefix(strings.TrimSpace(string(raw)), "[") {
+		raw, _ = json.Marshal([]json.RawMessage{raw})
+	}
+	return raw
+}
+
+func (c *cli) toolsExplain() *cobra.Command {
+	var pairs []string
+	cmd := c.command("explain ID", "Say what the gate would do with a call, without making it", func(ctx context.Context, a *app.App, args []string) error {
+		req, err := request(a, args[0], pairs)
+		if err != nil {
+			return err
+		}
+		v, err := a.Gate.Explain(ctx, a.Caller(), req)
+		if err != nil {
+			return err
+		}
+		return c.print(v, func() {
+			for _, row := range [][2]string{{"tool", v.Tool}, {"access", string(v.Access)}, {"decision", string(v.Decision)}, {"rule", v.Rule}, {"confinement", v.Confinement}} {
+				c.hang(tty.NewStyle(c.Out).Dim(pad(row[0], 13)), cmp.Or(row[1], "-"))
+			}
+		})
+	})
+	c.callFlags(cmd, &pairs)
+	return cmd
+}
+
+func (c *cli) callFlags(cmd *cobra.Command, pairs *[]string) {
+	cmd.Flags().StringArrayVar(pairs, "arg", nil, "an argument, as `NAME=VALUE`; repeat for more")
+	cmd.ValidArgsFunction = func(_ *cobra.Command, args []string, _ string) (ids []string, _ cobra.ShellCompDirective) {
+		if a, err := app.Open(c.Options); err == nil && len(args) == 0 {
+			for _, t := range a.Gate.Registry().List() {
+				ids = append(ids, t.ID)
+			}
+		}
+		return ids, cobra.ShellCompDirectiveNoFileComp
+	}
+}

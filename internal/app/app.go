@@ -1,0 +1,166 @@
+// Package app wires Limpet's parts together from a home's config. It is the
+// only package that knows them all.
+package app
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/limpet/limpet/agent"
+	"github.com/limpet/limpet/channels/terminal"
+	"github.com/limpet/limpet/internal/config"
+	"github.com/limpet/limpet/internal/record"
+	"github.com/limpet/limpet/internal/sandbox"
+	"github.com/limpet/limpet/internal/secret"
+	"github.com/limpet/limpet/internal/store"
+	"github.com/limpet/limpet/internal/undo"
+	"github.com/limpet/limpet/tools"
+	"github.com/limpet/limpet/tools/files"
+	"github.com/limpet/limpet/tools/git"
+	"github.com/limpet/limpet/tools/shell"
+)
+
+// Options are the global flags. Each may be empty.
+type Options struct {
+	Home, Workspace, Autonomy string
+}
+
+// An App is one process's view of a home. Opening one touches only the config.
+type App struct {
+	Config    *config.Config
+	Book      *record.Book
+	Gate      *tools.Gate
+	Undo      *undo.Log
+	Workspace string
+}
+
+// A UsageError is a fault in what the user typed.
+type UsageError struct{ Problem string }
+
+func (e *UsageError) Error() string { return e.Problem }
+
+// Usagef returns a *UsageError.
+func Usagef(format string, args ...any) error { return &UsageError{fmt.Sprintf(format, args...)} }
+
+// Open reads a home's config and builds the gate with its tools.
+func Open(o Options) (*App, error) {
+	home, err := config.Home(o.Home)
+	if err != nil {
+		return nil, err
+	}
+	cfg, err := config.Load(home)
+	if err != nil {
+		return nil, err
+	}
+	level := tools.Autonomy(strings.ToLower(cmp.Or(o.Autonomy, cfg.Agent.AutonomyLevel)))
+	if !slices.Contains(record.Levels(), level) {
+		return nil, Usagef("--autonomy takes low, medium or high, not %q", o.Autonomy)
+	}
+	a := &App{Config: cfg}
+	if a.Workspace, err = workspace(o.Workspace); err != nil {
+		return nil, err
+	}
+	db, zone := store.Open(home), cfg.Location()
+	a.Book = &record.Book{DB: db, Secrets: secret.New(cfg.Secrets()), Now: func() time.Time { return time.Now().In(zone) }}
+	a.Undo = undo.New(db)
+
+	registry := tools.NewRegistry()
+	a.Gate = tools.NewGate(tools.GateOptions{
+		Registry: registry, Book: a.Book,
+		Policy:  tools.Policy{Autonomy: level, Deny: cfg.Policy.Deny, Ask: cfg.Policy.Ask, Allow: cfg.Policy.Allow},
+		Timeout: cfg.Tools.Timeout.Duration, ApprovalTimeout: cfg.Policy.ApprovalTimeout.Duration,
+	})
+	return a, registry.Add(a.builtins()...)
+}
+
+func workspace(flag string) (string, error) {
+	here, err := os.Getwd()
+	if err != nil {
+		return "", fmt.Errorf("the current folder can't be used; change to another: %w", err)
+	}
+	dir, err := sandbox.Resolve(here, cmp.Or(flag, "."))
+	if err != nil {
+		return "", err
+	}
+	if info, err := os.Stat(dir); err != nil || !info.IsDir() {
+		return "", Usagef("--workspace %s is not a folder", flag)
+	}
+	return dir, nil
+}
+
+func (a *App) builtins() []*tools.Tool {
+	t := a.Config.Tools
+	bounds := sandbox.Bounds{Home: a.Config.Home, FileRoots: t.FileRoots, ReadRoots: t.ReadRoots, PassEnv: t.PassEnv}
+	return slices.Concat(
+		files.New(bounds, a.Undo),
+		shell.New(bounds, t.AllowShell),
+		[]*tools.Tool{git.New(bounds)},
+	)
+}
+
+// Caller is the owner, working in this process's workspace.
+func (a *App) Caller() tools.Caller { return tools.Caller{Workspace: a.Workspace} }
+
+// Agent returns an agent on the configured model.
+func (a *App) Agent() (*agent.Agent, error) {
+	m := a.Config.Model
+	if err := m.Check(); err != nil {
+		return nil, err
+	}
+	return a.agentOn(newModel(m), m.Name), nil
+}
+
+func (a *App) agentOn(model agent.Model, name string) *agent.Agent {
+	cfg := a.Config
+	return agent.New(agent.Options{
+		Model: model, ModelName: name, ContextTokens: cfg.Model.ContextTokens, Gate: a.Gate, Book: a.Book,
+		MaxSteps: cfg.Agent.MaxSteps, OfferAll: cfg.Tools.Offer == "all", Instructions: cfg.Agent.Instructions,
+	})
+}
+
+// Streams are a command's standard streams.
+type Streams struct {
+	In       io.Reader
+	Out, Err io.Writer
+	// JSON keeps Out free for the command's one JSON value.
+	JSON bool
+}
+
+// A Chat says which conversation a terminal is for.
+type Chat struct {
+	Name     string
+	Continue bool
+	DryRun   bool
+}
+
+// Terminal returns the terminal channel, having told the owner of any run that
+// was left unfinished.
+func (a *App) Terminal(chat Chat, s Streams) (*terminal.Terminal, error) {
+	if chat.Continue && chat.Name != "" {
+		return nil, Usagef("give either --continue or -c, not both")
+	}
+	ag, err := a.Agent()
+	if err != nil {
+		return nil, err
+	}
+	caller := a.Caller()
+	caller.Conversation, caller.DryRun = terminal.Conversation(chat.Name), chat.DryRun
+	if chat.Continue {
+		latest, err := ag.Latest("terminal")
+		if err != nil {
+			return nil, err
+		}
+		caller.Conversation = cmp.Or(latest, caller.Conversation)
+	}
+	return a.terminalOn(ag, a.Config.Model.Name, caller, s), a.sweep(s.Err)
+}
+
+func (a *App) terminalOn(ag *agent.Agent, model string, caller tools.Caller, s Streams) *terminal.Terminal {
+	return terminal.New(terminal.Options{Agent: ag, Gate: a.Gate, Book: a.Book, Undo: a.Undo,
+		Caller: caller, ModelName: model, In: s.In, Out: s.Out, Err: s.Err, Quiet: s.JSON})
+}

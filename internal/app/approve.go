@@ -1,0 +1,77 @@
+package app
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+
+	"github.com/limpet/limpet/agent"
+	"github.com/limpet/limpet/internal/record"
+	"github.com/limpet/limpet/internal/store"
+	"github.com/limpet/limpet/internal/tty"
+)
+
+// Answer settles an approval from the command line. If no other process will
+// take its run up, it finishes the run; otherwise the outcome is running.
+func (a *App) Answer(ctx context.Context, id string, answer record.Answer, s Streams) (agent.Result, error) {
+	question, err := a.Book.Approval(id)
+	if err != nil {
+		return agent.Result{}, err
+	}
+	report, err := a.Book.Report(question.Run)
+	if err != nil {
+		return agent.Result{}, err
+	}
+	// Find out before answering whether the run could go on from here.
+	finish, err := a.finisher(report.Run, s)
+	if err != nil {
+		return agent.Result{}, err
+	}
+	_, err = a.Book.Settle(id, answer, "limpet approvals")
+	// Whoever gave the same answer first may have died before acting on it.
+	_, late := errors.AsType[*record.SettledError](err)
+	same := question.Answer == answer || question.Answer == record.Approved && answer == record.Always
+	if err != nil && (!late || !same || report.Question() != question.ID) {
+		return agent.Result{}, err
+	}
+
+	taken := false
+	if err := a.Book.DB.View(func(tx *store.Tx) error {
+		run, err := a.Book.Current(tx, report.ID)
+		taken = a.Book.Alive(run.ID) || run.Outcome != record.Waiting
+		return err
+	}); err != nil {
+		return agent.Result{}, err
+	}
+	if taken {
+		fmt.Fprintf(s.Err, "Answered %s. Run %s goes on in the process that asked.\n", question.ID, report.ID)
+		return agent.Result{Run: report.ID, Outcome: record.Running, Calls: report.Calls}, nil
+	}
+	return finish(ctx)
+}
+
+// finisher returns the way to take a parked run up.
+func (a *App) finisher(run record.Run, s Streams) (func(context.Context) (agent.Result, error), error) {
+	if run.Kind == record.DirectCall {
+		return func(ctx context.Context) (agent.Result, error) {
+			r, err := a.Gate.ResumeCall(ctx, run.ID)
+			return agent.Result{Run: r.ID, Outcome: r.Outcome, Calls: r.Calls, Error: r.Error}, err
+		}, nil
+	}
+	ag, err := a.Agent()
+	if err != nil {
+		return nil, err
+	}
+	return func(ctx context.Context) (agent.Result, error) {
+		return a.terminalOn(ag, a.Config.Model.Name, run.Caller, s).Resume(ctx, run.ID)
+	}, nil
+}
+
+func (a *App) sweep(w io.Writer) error {
+	ended, err := a.Book.Sweep()
+	for _, report := range ended {
+		fmt.Fprintln(w, tty.Clean(report.Abandoned()))
+	}
+	return err
+}
