@@ -85,7 +85,9 @@ func (r *rewriter) combine(out *object, word string, v any, depth int) {
 	}
 }
 
-// keyword returns a keyword's value as it can be sent, or nil.
+// keyword returns a keyword's value as it can be sent, or nil. Patterns and
+// limits on length never go: llama.cpp compiles them into a grammar, and
+// refuses the request if it can't.
 func (r *rewriter) keyword(m member, depth int) any {
 	list, isList := m.value.([]any)
 	members, isObject := m.value.(object)
@@ -116,11 +118,7 @@ func (r *rewriter) keyword(m member, depth int) any {
 		keep = true
 	case "description", "title", "format":
 		keep = !notString(m.value)
-	case "pattern":
-		// OpenAI compiles patterns, and knows no Unicode classes or lookaround.
-		pattern, ok := m.value.(string)
-		keep = ok && !containsAny(pattern, `\p`, `\P`, "(?")
-	case "minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "minLength", "maxLength", "minItems", "maxItems":
+	case "minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum":
 		_, keep = m.value.(json.Number)
 	}
 	if !keep {
@@ -222,6 +220,5 @@ func forGemini(s *object) {
 		properties, _ := s.get("properties").(object)
 		s.set("required", slices.DeleteFunc(slices.Clone(required), func(name any) bool { return properties.index(name.(string)) < 0 }))
 	}
-	s.drop("const", "additionalProperties", "format", "pattern", "minimum", "maximum",
-		"exclusiveMinimum", "exclusiveMaximum", "minLength", "maxLength", "minItems", "maxItems")
+	s.drop("const", "additionalProperties", "format", "minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum")
 }

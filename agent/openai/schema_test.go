@@ -34,7 +34,7 @@ func TestSchemas(t *testing.T) {
 		{in: "true", want: root("")},
 		{in: `{"type":"string","enum":["a"],"not":{}}`, want: root("")},
 		{in: root(`"z":{"minimum":1.50},"a":{"description":"<b>"}`), want: root(`"z":{"minimum":1.50},"a":{"description":"<b>"}`)},
-		{in: root(`"a":true,"b":false,"c":{"type":"any","required":true,"pattern":"\\p{L}"}`), want: root(`"a":{},"c":{}`)},
+		{in: root(`"a":true,"b":false,"c":{"type":"any","required":true,"pattern":"x","maxLength":100000}`), want: root(`"a":{},"c":{}`)},
 		{in: root(`"a":{"type":["null","array"]}`), want: root(`"a":{"type":["null","array"],"items":{}}`)},
 		{in: root(`"a":{"oneOf":[{"type":"array","items":[{}]}]}`), want: root(`"a":{"anyOf":[{"type":"array","items":{}}]}`)},
 		{in: root(`"a":{"$ref":"#"},"b":{"$ref":"other.json"}`), want: root(`"a":{"type":"object"},"b":{}`)},

@@ -154,6 +154,11 @@ func (m *Model) checkSchema(value any) error {
 			if m.flavour == "gemini" {
 				return fmt.Errorf("unknown name %q", word)
 			}
+		case "pattern":
+			// This is llama.cpp's rule.
+			if p, _ := v.(string); m.flavour == "" && (!strings.HasPrefix(p, "^") || !strings.HasSuffix(p, "$")) {
+				return errors.New("a pattern must start with '^' and end with '$'")
+			}
 		case "items":
 			children = append(children, v)
 		case "required", "enum", "anyOf", "oneOf", "allOf":

@@ -87,6 +87,8 @@ func TestRejects(t *testing.T) {
 		{"", withTools(1, "f", `{"type":"object","properties":{"a":{"type":"array"}}}`), "items"},
 		{"", withTools(1, "f", `{"type":"object","properties":{"a":{"$ref":"#/x"}}}`), "$ref"},
 		{"gemini", withTools(1, "f", `{"type":"object","properties":{"a":{"const":1}}}`), "const"},
+		{"", withTools(1, "f", `{"type":"object","properties":{"a":{"pattern":"x"}}}`), "pattern"},
+		{"openai", responses(user, `{"type":"reasoning","summary":[],"encrypted_content":"x"}`, user), "following item"},
 		{"gemini", chat(user, call, result), "thought_signature"},
 		{"deepseek", chat(user, call, result), "reasoning_content"},
 		{"groq", chat(user, `{"reasoning_content":"",`+call[1:], result), "unsupported"},

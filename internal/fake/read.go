@@ -169,12 +169,12 @@ func (m *Model) readResponses(s *stream) error {
 	s.encrypted = slices.Contains(body.Include, "reasoning.encrypted_content")
 	reasoning := ""
 	for i, item := range body.Input {
+		if rest := body.Input[i+1:]; item.Type == "reasoning" && (len(rest) == 0 || rest[0].Role == "user" || rest[0].Output != nil) {
+			return fmt.Errorf("input[%d]: a reasoning item was provided without its required following item", i)
+		}
 		if err := m.readItem(r, item, &reasoning); err != nil {
 			return fmt.Errorf("input[%d]: %w", i, err)
 		}
-	}
-	if reasoning != "" {
-		return errors.New("a reasoning item was provided without its required following item")
 	}
 	r.Tools, err = m.readTools(body.Tools, true)
 	return err
@@ -213,6 +213,7 @@ func (m *Model) readItem(r *Request, item inputItem, reasoning *string) error {
 		if item.Role == "assistant" {
 			return item.Content.only("output_text")
 		}
+		*reasoning = ""
 		return item.Content.only("input_text", "input_image")
 	}
 	return fmt.Errorf("unknown item type %q", item.Type)
