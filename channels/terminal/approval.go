@@ -34,9 +34,11 @@ func describe(s tty.Style, a record.Approval) []string {
 		lines = append(lines, tty.Hang(s.Yellow("│")+" ", s.Yellow("┆")+" ", tty.Fold(line, width-2))...)
 	}
 	notes := []string{"Why: " + oneLine(a.Reason) + "."}
-	if a.Confinement == "none" {
+	switch {
+	case strings.HasPrefix(a.Tool, "file_"): // These start no program to confine.
+	case a.Confinement == "none":
 		notes = append(notes, s.Red("It runs outside the sandbox."))
-	} else if a.Confinement != "" {
+	default:
 		notes = append(notes, "It runs in the sandbox ("+oneLine(a.Confinement)+").")
 	}
 	if len(a.Grants) > 0 {

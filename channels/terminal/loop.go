@@ -6,6 +6,8 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/limpet/limpet/agent"
+	"github.com/limpet/limpet/internal/text"
 	"github.com/limpet/limpet/internal/tty"
 )
 
@@ -77,7 +79,7 @@ func (t *Terminal) draw() {
 	}
 	rows = append(rows, "")
 	for _, line := range t.prompt.queue {
-		rows = append(rows, t.style.Dim("next: "+tty.Cut(oneLine(firstWords(line)), width-6)))
+		rows = append(rows, t.style.Dim("next: "+tty.Cut(tty.Clean(text.Line(line, 400)), width-6)))
 	}
 	field, row, column := t.prompt.editor.View(t.style.Cyan(promptMark), width, max(height/2, 1))
 	t.screen.Draw(slices.Concat(rows, field, t.hints(width)), len(rows)+row, column)
@@ -128,18 +130,22 @@ func (t *Terminal) interrupt() {
 		return
 	}
 	t.turn.stopping = true
-	t.turn.stop()
+	t.turn.stop(nil)
 	if t.prompt != nil {
 		t.prompt.unqueue()
 	}
 }
 
+// hangUp ends as SIGHUP does, so that a question stays open for later.
 func (t *Terminal) hangUp() {
-	t.interrupt()
+	if t.turn != nil {
+		t.turn.stopping = true
+		t.turn.stop(agent.ErrShutdown)
+	}
 	t.keys.Close()
 	t.keys = nil
 	t.answer("")
 	if t.prompt != nil {
-		t.prompt.leaving = true
+		t.prompt.queue, t.prompt.leaving = nil, true
 	}
 }

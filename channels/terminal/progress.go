@@ -122,8 +122,8 @@ func (t *Terminal) conclude(r agent.Result) {
 }
 
 func sentence(outcome, reason string) string {
-	if reason == "" || strings.EqualFold(reason, outcome) {
-		return outcome + "."
+	if rest, ok := strings.CutPrefix(reason, strings.ToLower(outcome)); ok || reason == "" {
+		return outcome + rest + "."
 	}
 	return outcome + ": " + reason
 }

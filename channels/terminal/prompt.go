@@ -83,8 +83,6 @@ func (t *Terminal) echo(line string) {
 	t.show(said, tty.Hang(t.style.Cyan(promptMark), "  ", rows)...)
 }
 
-func firstWords(line string) string { return text.Line(line, 400) }
-
 // matches are the commands that start with what has been typed.
 func (t *Terminal) matches() (list []channels.Command) {
 	typed := t.prompt.editor.Text()

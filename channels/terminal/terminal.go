@@ -89,7 +89,7 @@ func (t *Terminal) Resume(ctx context.Context, run string) (agent.Result, error)
 
 // A turn is the one under way.
 type turn struct {
-	stop     context.CancelFunc
+	stop     context.CancelCauseFunc
 	stopping bool
 	// since is when the latest request to the model began.
 	since   time.Time
@@ -97,8 +97,8 @@ type turn struct {
 }
 
 func (t *Terminal) run(ctx context.Context, start func(context.Context, agent.Hooks) (agent.Result, error)) (result agent.Result, err error) {
-	ctx, stop := context.WithCancel(ctx)
-	defer stop()
+	ctx, stop := context.WithCancelCause(ctx)
+	defer stop(nil)
 	t.turn = &turn{stop: stop, since: time.Now()}
 	hooks := agent.Hooks{Event: t.event}
 	if tty.IsTerminal(t.opts.In) {
