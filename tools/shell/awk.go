@@ -49,7 +49,7 @@ func (s *scanner) awkOnlyPrints() bool {
 			depth++
 		case token == ")":
 			depth--
-		case token == "\n" && !endsValue(last):
+		case token == "#", token == "\n" && !endsValue(last):
 			continue
 		case token == ";", token == "}", token == "\n":
 			printing = false
@@ -76,7 +76,7 @@ func (s *scanner) awkToken(last string) (token string, ok bool) {
 		return `"`, s.through('"', false)
 	case b == '#':
 		s.skipTo("\n")
-		return last, true
+		return "#", true
 	case b == '|' && strings.HasPrefix(s.rest, "|"):
 		s.next()
 		return "||", true

@@ -38,7 +38,7 @@ func (k *call) find() {
 	k.reads(roots...)
 	k.foresee(roots...)
 	// What it finds begins with a root, and a glob's match may begin with a dash.
-	found := word{operand: !slices.ContainsFunc(roots, word.mayBeOption)}
+	found := word{operand: !slices.ContainsFunc(roots, func(w word) bool { return w.mayBeOption() || w.is("-") })}
 	for len(args) > 0 {
 		w := args[0]
 		args = args[1:]
@@ -77,6 +77,8 @@ func (k *call) findExec(primary string, args []word, found word) []word {
 		end++
 	}
 	found.many = end < len(args) && args[end].is("+")
+	elsewhere := strings.HasSuffix(primary, "dir")
+	found.operand = found.operand && !elsewhere // BSD's -execdir gives the bare name.
 	command := make([]word, end)
 	mayHaveEnded := false
 	for i, w := range args[:end] {
@@ -94,7 +96,7 @@ func (k *call) findExec(primary string, args []word, found word) []word {
 	}
 	if end > 0 {
 		dirs := k.dirs
-		if strings.HasSuffix(primary, "dir") {
+		if elsewhere {
 			k.dirs = anywhere()
 		}
 		k.command(command)

@@ -8,7 +8,7 @@ import (
 )
 
 // gitHistory has the options of git log, diff and their kin.
-const gitHistory = `n= S= G= L= grep= author= since= until= p s u w b r oneline stat numstat shortstat name-only name-status cached staged
+const gitHistory = `n S= G= L= grep= author= since= until= p s u w b r oneline stat numstat shortstat name-only name-status cached staged
 	graph all follow decorate no-merges reverse no-color color patch quiet exit-code check text no-ext-diff short porcelain output! ext-diff! help!`
 
 func (k *call) git() {

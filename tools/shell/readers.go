@@ -32,7 +32,7 @@ func searches(g grammar, instead string) func(*call) {
 // filters is for programs that write to their second operand.
 func filters(g grammar) func(*call) {
 	return func(k *call) {
-		p := k.parse(g, strict)
+		p := k.parse(g, strict|ordered)
 		k.reads(p.operands...)
 		if !atMost(1, p.operands) {
 			k.harm(k.name + " writes to its second operand")
@@ -79,13 +79,14 @@ func fileReader(name string) func(*call) {
 	case "file":
 		return opens("b i L mime mime-type brief m< f< C! compile!")
 	case "tree":
-		return opens("a d f i L= I= P= o! R!")
+		// Its values are always the next word, even from inside a bundle, so none is listed.
+		return opens("a d f i o! R!")
 	case "sort":
 		return opens("b d f g h i M n r R s u V z c C m k= t= S= key= field-separator= files0-from< o! output! T! temporary-directory! compress-program!")
 	case "uniq":
 		return filters("c d D u i z f= s= w= count repeated unique ignore-case all-repeated? group? skip-fields= skip-chars= check-chars=")
 	case "xxd":
-		return filters("a b e i p r u c= g= l= s=")
+		return (*call).xxd
 	case "shuf":
 		return opens("n= i= e r o! output!")
 	case "grep", "egrep", "fgrep":
@@ -209,6 +210,17 @@ func systemReader(name string) func(*call) {
 		return online((*call).wget)
 	}
 	return nil
+}
+
+// xxd has no bundles: it goes by an option's first letter, so -ps is -p.
+func (k *call) xxd() {
+	k.args = slices.Clone(k.args)
+	for i, w := range k.args {
+		if !w.open && w.mayBeOption() && onlyOf(w.text[1:2], "abeipru") {
+			k.args[i].text = w.text[:2]
+		}
+	}
+	filters("a b e i p r u c= g= l= s=")(k)
 }
 
 func (k *call) date() {

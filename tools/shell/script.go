@@ -274,13 +274,6 @@ func (c *classifier) expansions(n syntax.Node) {
 			return false
 		case *syntax.ParamExp:
 			c.parameter(n)
-			if n.Slice != nil { // Walk leaves these out.
-				for _, x := range []syntax.ArithmExpr{n.Slice.Offset, n.Slice.Length} {
-					if x != nil {
-						c.expansions(x)
-					}
-				}
-			}
 		default:
 			c.evaluated(n)
 		}

@@ -3,7 +3,11 @@ package shell
 import "strings"
 
 func (k *call) sed() {
-	p := k.parse("n E r s u z e= expression= quiet silent regexp-extended null-data separate unbuffered posix sandbox version i! I! in-place! f! file!", strict)
+	const options = "n E r s u z e= expression= quiet silent regexp-extended null-data separate unbuffered posix sandbox version i! I! in-place! f! file!"
+	p := k.parse(options, strict)
+	if p.has("e expression") && !k.parse(options, strict|ordered).has("e expression") {
+		k.harm("some seds take the operand before -e for the script")
+	}
 	scripts, files := p.values("e expression"), p.operands
 	if scripts == nil && len(files) > 0 {
 		scripts, files = files[:1], files[1:]

@@ -4,6 +4,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"mvdan.cc/sh/v3/syntax"
 )
@@ -140,12 +141,15 @@ func isBareVariable(p syntax.WordPart) bool {
 // unclearBraces reports whether brace expansion, which comes first, could put
 // together a substitution: from a lone $, or a range such as {Z..a}.
 func unclearBraces(w *syntax.Word) bool {
-	mixedRange := regexp.MustCompile(`\{([A-Z]\.\.[a-z]|[a-z]\.\.[A-Z])`)
 	return slices.ContainsFunc(w.Parts, func(p syntax.WordPart) bool {
 		lit, ok := p.(*syntax.Lit)
-		return ok && (strings.Contains(lit.Value, "$") || mixedRange.MatchString(lit.Value))
+		return ok && (strings.Contains(lit.Value, "$") || mixedRange().MatchString(lit.Value))
 	})
 }
+
+var mixedRange = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`\{([A-Z]\.\.[a-z]|[a-z]\.\.[A-Z])`)
+})
 
 // unbrace lists the alternatives of a{b,c}. It gives nil for a range or too many.
 func unbrace(parts []syntax.WordPart) [][]syntax.WordPart {

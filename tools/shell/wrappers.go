@@ -164,8 +164,9 @@ func (k *call) xargs() {
 		return
 	}
 	marks := p.values("I i replace")
-	for _, mark := range marks {
-		p.unclear = p.unclear || mark.open
+	if len(marks) > 0 {
+		mark := marks[len(marks)-1]
+		p.unclear = p.unclear || mark.open || len(marks) > 1
 		if mark.text == "" {
 			mark.text = "{}"
 		}

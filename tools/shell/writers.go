@@ -102,10 +102,12 @@ func (k *call) copy(g grammar) {
 	}
 	into := len(dirs) == 1 && isFolder(dirs[0])
 	for _, from := range sources {
-		// The script may make the folder first, so the name inside it counts too.
 		inside := word{text: to.text + "/" + filepath.Base(from.text), open: from.open || to.open}
 		if from.open || among(filepath.Base(from.text), ". .. /") || inGitFolder(filepath.Base(from.text)) {
 			k.harm(k.name + " writes to names that are unknown until it runs")
+		}
+		if into && strings.HasSuffix(from.text, "/") {
+			k.harm("some versions of cp merge a source that ends in a slash into the folder")
 		}
 		made := to
 		if into {
