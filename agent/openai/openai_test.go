@@ -11,6 +11,7 @@ import (
 	"net/http/httptrace"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -220,6 +221,23 @@ func TestConnectionFailures(t *testing.T) {
 	}
 }
 
+func TestDeadConnectionIsReplaced(t *testing.T) {
+	var used sync.Map
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if _, again := used.LoadOrStore(r.RemoteAddr, true); again {
+			panic(http.ErrAbortHandler)
+		}
+		fmt.Fprint(w, says("hi"))
+	}))
+	defer server.Close()
+	model, req := New(Options{BaseURL: server.URL}), hello()
+	for range 3 {
+		if got := step(t.Context(), t, model, &req).Message.Text; got != "hi" {
+			t.Errorf("got %q", got)
+		}
+	}
+}
+
 func TestCancel(t *testing.T) {
 	server, o := serve(t, "openai")
 	ctx, cancel := context.WithCancel(t.Context())
@@ -325,7 +343,7 @@ func TestListModels(t *testing.T) {
 	}
 }
 
-// BenchmarkStep includes the fake server's work, which is most of it.
+// BenchmarkStep includes the fake server's work, with nothing cached there.
 func BenchmarkStep(b *testing.B) {
 	for _, provider := range []string{"openai", "compatible"} {
 		b.Run(provider, func(b *testing.B) {

@@ -163,14 +163,14 @@ func TestUsage(t *testing.T) {
 	}
 }
 
-func wantFault(t *testing.T, err error, fault agent.Fault, words string) *agent.ModelError {
+func wantFault(t *testing.T, err error, fault agent.Fault, words string) agent.ModelError {
 	t.Helper()
 	var e *agent.ModelError
 	if !errors.As(err, &e) || e.Fault != fault || !strings.Contains(e.Message, words) {
 		t.Errorf("got %#v, want %s with %q", err, fault, words)
-		return &agent.ModelError{}
+		return agent.ModelError{}
 	}
-	return e
+	return *e
 }
 
 func TestFailuresAfterStatus200(t *testing.T) {

@@ -93,6 +93,10 @@ func (x *exchange) Do(req *http.Request) (*http.Response, error) {
 		GotConn: func(httptrace.GotConnInfo) { connected.Store(true) },
 	}))
 	if x.body != nil {
+		// llama.cpp closes a connection after a stream without saying so. This
+		// header isn't sent, but lets net/http move to a new connection when a
+		// reused one turns out to be dead.
+		req.Header["Idempotency-Key"] = nil
 		req.GetBody = func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(x.body)), nil }
 		req.Body, req.ContentLength = io.NopCloser(bytes.NewReader(x.body)), int64(len(x.body))
 	}

@@ -38,6 +38,7 @@ type Model struct {
 	issued map[string]string
 	// goodTools is the last tool list that passed, so that it is checked once.
 	goodTools toolList
+	last      stream
 }
 
 // A Request is what a client sent, in the same form for both wire formats.
@@ -207,6 +208,7 @@ func (m *Model) choose(r *http.Request, body []byte, s *stream) (Reply, func(Req
 		err = errors.New("the content type must be application/json")
 	case !utf8.Valid(body):
 		err = errors.New("the body is not valid UTF-8")
+	case m.readMore(s):
 	case s.responses:
 		err = m.readResponses(s)
 	default:
@@ -218,7 +220,7 @@ func (m *Model) choose(r *http.Request, body []byte, s *stream) (Reply, func(Req
 	if err != nil {
 		return m.reject(err.Error()), nil
 	}
-	m.requests = append(m.requests, s.request)
+	m.requests, m.last = append(m.requests, s.request), *s
 	switch {
 	case m.window > 0 && tokens(len(body)) > m.window:
 		return failure(http.StatusBadRequest, "context_length_exceeded", fmt.Sprintf(

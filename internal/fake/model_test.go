@@ -96,8 +96,10 @@ func TestRejects(t *testing.T) {
 		{"openai", withTools(1, "f", object), "/v1/responses"},
 	} {
 		s := &spy{TB: t}
-		m := NewModel(s, Say("no"))
+		m := NewModel(s, Say("one"), Say("no"))
 		m.SetFlavour(c.flavour)
+		// Many of the cases extend this request, and so take the short way through.
+		post(t.Context(), m, chat(user))
 		status, body := post(t.Context(), m, c.body)
 		s.cleanup()
 		if status != http.StatusBadRequest || !strings.Contains(body, c.want) || s.failures != 1 {
@@ -121,11 +123,12 @@ func TestWantsItsReasoningBack(t *testing.T) {
 }
 
 func TestBothFormatsReadAlike(t *testing.T) {
-	m := NewModel(t, Say("one"), Say("two"))
+	m := NewModel(t, Say("one"), Say("two"), Say("three"))
 	post(t.Context(), m, chat(user, call, result))
+	post(t.Context(), m, responses(user))
 	post(t.Context(), m, responses(user, fnCall, fnOut))
 	want := []Message{{Role: "user", Text: "hi"}, {Role: "assistant", Calls: []ToolCall{{"a", "f", "{}"}}}, {Role: "tool", Text: "ok", CallID: "a"}}
-	if got := m.Requests(); len(got) != 2 || !reflect.DeepEqual(got[0].Messages, want) || !reflect.DeepEqual(got[1].Messages, want) {
+	if got := m.Requests(); len(got) != 3 || !reflect.DeepEqual(got[0].Messages, want) || !reflect.DeepEqual(got[2].Messages, want) {
 		t.Errorf("got %+v", got)
 	}
 }

@@ -1,6 +1,7 @@
 package fake
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -60,13 +61,17 @@ func (m *Model) readChat(s *stream) error {
 		return errors.New("function tools are not supported for this model here; use /v1/responses")
 	}
 	r.Model, s.usage = body.Model, body.StreamOptions.IncludeUsage
-	for i, in := range body.Messages {
+	r.Tools, err = m.readTools(body.Tools, false)
+	return errors.Join(err, m.readMessages(r, body.Messages))
+}
+
+func (m *Model) readMessages(r *Request, messages []chatMessage) error {
+	for i, in := range messages {
 		if err := m.readChatMessage(r, in); err != nil {
 			return fmt.Errorf("messages[%d]: %w", i, err)
 		}
 	}
-	r.Tools, err = m.readTools(body.Tools, false)
-	return err
+	return nil
 }
 
 func (m *Model) readChatMessage(r *Request, in chatMessage) error {
@@ -167,17 +172,46 @@ func (m *Model) readResponses(s *stream) error {
 	}
 	r.Model, r.System = body.Model, body.Instructions
 	s.encrypted = slices.Contains(body.Include, "reasoning.encrypted_content")
+	r.Tools, err = m.readTools(body.Tools, true)
+	return errors.Join(err, m.readItems(r, body.Input))
+}
+
+func (m *Model) readItems(r *Request, items []inputItem) error {
 	reasoning := ""
-	for i, item := range body.Input {
-		if rest := body.Input[i+1:]; item.Type == "reasoning" && (len(rest) == 0 || rest[0].Role == "user" || rest[0].Output != nil) {
+	for i, item := range items {
+		if rest := items[i+1:]; item.Type == "reasoning" && (len(rest) == 0 || rest[0].Role == "user" || rest[0].Output != nil) {
 			return fmt.Errorf("input[%d]: a reasoning item was provided without its required following item", i)
 		}
 		if err := m.readItem(r, item, &reasoning); err != nil {
 			return fmt.Errorf("input[%d]: %w", i, err)
 		}
 	}
-	r.Tools, err = m.readTools(body.Tools, true)
-	return err
+	return nil
+}
+
+// readMore reads only the new history of a request that extends the last valid
+// one, so that a step costs little however long the conversation is. It returns
+// false for any other request, and for one with a fault.
+func (m *Model) readMore(s *stream) bool {
+	start, ok := bytes.CutSuffix(m.last.request.Body, []byte("]}"))
+	more, extends := bytes.CutPrefix(s.request.Body, start)
+	if !ok || !extends || !bytes.HasPrefix(more, []byte(",{")) || !bytes.HasSuffix(more, []byte("]}")) ||
+		m.last.responses != s.responses || m.last.flavour != s.flavour || m.last.request.Last().Role == "assistant" {
+		return false
+	}
+	next, list := m.last, slices.Concat([]byte("["), more[1:len(more)-1])
+	next.request.Body, next.request.Messages = s.request.Body, slices.Clone(next.request.Messages)
+	var items []inputItem
+	var messages []chatMessage
+	if s.responses {
+		ok = strict(list, &items) == nil && m.readItems(&next.request, items) == nil
+	} else {
+		ok = strict(list, &messages) == nil && m.readMessages(&next.request, messages) == nil
+	}
+	if ok {
+		*s = next
+	}
+	return ok
 }
 
 // readItem adds an item to r. It keeps reasoning until the call that follows it.
