@@ -172,12 +172,13 @@ func (t *Terminal) answerKey(k tty.Key) {
 	case parseAnswer(q.Approval, q.field.Text()) != "":
 		t.answer(parseAnswer(q.Approval, q.field.Text()))
 	default:
-		// The rest of a message that the question cut into isn't lost.
-		if t.prompt != nil {
-			t.prompt.editor.Press(tty.Key{Text: q.field.Text()})
+		q.hint = "Type one of the letters, then Enter."
+		// One word is a slip. More is a message, or the rest of one.
+		if p, typed := t.prompt, q.field.Text(); p != nil && strings.Contains(typed, " ") {
+			p.editor.Press(tty.Key{Text: typed})
+			q.hint += " Your words are kept for the next message."
 		}
 		q.field.Set("")
-		q.hint = "Type one of the letters, then Enter."
 	}
 }
 

@@ -29,6 +29,7 @@ type section int
 const (
 	nothing section = iota
 	said
+	replying
 	replied
 	progressed
 	asked
@@ -109,20 +110,23 @@ func (d *display) replyRows(width int) []string {
 	if len(live) == 0 || live[0] == "" {
 		return live
 	}
-	return append(d.gap(replied), live...)
+	return append(d.gap(replying), live...)
 }
 
 func (d *display) endReply() {
 	if d.reply != nil {
 		d.showReply(d.reply.End(d.style.Width()))
 	}
+	if d.last == replying {
+		d.last = replied
+	}
 }
 
 func (d *display) showReply(lines []string) {
-	if len(lines) > 0 && lines[0] == "" && d.last != replied {
+	if len(lines) > 0 && lines[0] == "" && d.last != replying {
 		lines = lines[1:]
 	}
-	d.show(replied, lines...)
+	d.show(replying, lines...)
 }
 
 // result writes a whole Markdown text to Out.

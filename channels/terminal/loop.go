@@ -69,8 +69,11 @@ func (t *Terminal) draw() {
 	var rows []string
 	if t.turn != nil {
 		if rows = t.replyRows(width); len(rows) == 0 {
-			rows = append(t.gap(progressed), t.spinners(width)...)
+			rows = t.gap(progressed)
+		} else {
+			rows = append(rows, "")
 		}
+		rows = append(rows, t.spinners(width)...)
 	}
 	if t.prompt == nil {
 		// The cursor rests below, where the terminal's own echo does no harm.

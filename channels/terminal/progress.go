@@ -74,6 +74,8 @@ func callLine(s tty.Style, mark string, call record.Call, end string, width int)
 
 func duration(ms int64) string {
 	switch {
+	case ms == 0:
+		return "<1ms"
 	case ms < 1000:
 		return fmt.Sprintf("%dms", ms)
 	case ms < 60_000:

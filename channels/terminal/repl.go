@@ -1,6 +1,7 @@
 package terminal
 
 import (
+	"bufio"
 	"context"
 	"errors"
 	"fmt"
@@ -102,7 +103,7 @@ func (t *Terminal) byLine(ctx context.Context) error {
 
 func (t *Terminal) promptByLine(ctx context.Context) error {
 	fmt.Fprint(t.err, promptMark)
-	line, err := tty.ReadLine(ctx, t.opts.In, agent.MaxMessage+1)
+	line, err := tty.ReadLine(tty.Until(ctx, t.opts.In), agent.MaxMessage+1)
 	if err != nil {
 		fmt.Fprintln(t.err)
 	} else if _, exit := t.handle(ctx, line); exit {
@@ -115,8 +116,8 @@ func (t *Terminal) piped(ctx context.Context) error {
 	ctx, stop := signal.NotifyContext(ctx, os.Interrupt)
 	defer stop()
 	failed, last := 0, record.Done
-	for {
-		line, err := tty.ReadLine(ctx, t.opts.In, agent.MaxMessage+1)
+	for in := bufio.NewReader(tty.Until(ctx, t.opts.In)); ctx.Err() == nil; {
+		line, err := tty.ReadLine(in, agent.MaxMessage+1)
 		if errors.Is(err, io.EOF) {
 			break
 		} else if err != nil {
@@ -139,9 +140,12 @@ func (t *Terminal) piped(ctx context.Context) error {
 			failed++
 		}
 	}
-	if failed > 0 {
+	switch {
+	case ctx.Err() != nil:
+		return ctx.Err()
+	case failed > 0:
 		return fmt.Errorf("%s did not succeed", text.Count(failed, "line"))
-	} else if last == record.Waiting {
+	case last == record.Waiting:
 		return ErrWaiting
 	}
 	return nil

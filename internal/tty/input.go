@@ -3,6 +3,7 @@ package tty
 import (
 	"context"
 	"errors"
+	"io"
 	"os"
 	"time"
 
@@ -19,6 +20,26 @@ func changeModes(f *os.File, change func(*unix.Termios)) (restore func(), err er
 	modes := *before
 	change(&modes)
 	return func() { _ = unix.IoctlSetTermios(fd, setModes, before) }, unix.IoctlSetTermios(fd, setModes, &modes)
+}
+
+// Until returns a reader that gives up when ctx ends. Unless in is an *os.File,
+// it must not block.
+func Until(ctx context.Context, in io.Reader) io.Reader { return until{ctx, in} }
+
+type until struct {
+	ctx context.Context
+	in  io.Reader
+}
+
+func (u until) Read(p []byte) (int, error) {
+	err := u.ctx.Err()
+	if f, ok := u.in.(*os.File); ok {
+		err = await(u.ctx, f)
+	}
+	if err != nil {
+		return 0, err
+	}
+	return u.in.Read(p)
 }
 
 // await returns when a read of f won't block. Waiting apart from reading is

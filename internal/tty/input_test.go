@@ -115,7 +115,7 @@ func TestCancelledSecretRestoresEchoAndTakesNoInput(t *testing.T) {
 		t.Fatalf("error %v, echo %v", err, echoes())
 	}
 	_, _ = user.WriteString("later\n")
-	if line, err := ReadLine(t.Context(), program, 100); line != "later" {
+	if line, err := ReadLine(program, 100); line != "later" {
 		t.Errorf("read %q, %v", line, err)
 	}
 }

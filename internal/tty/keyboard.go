@@ -13,7 +13,7 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// A Key is one key press, or one whole paste.
+// A Key is one key press, a run of typed text, or one whole paste.
 type Key struct {
 	// Code is the control character or sequence of a key that isn't text.
 	Code string
@@ -170,8 +170,14 @@ func keyLength(b []byte) int {
 		}
 	case bytes.HasPrefix(b, []byte("\r\n")), len(b) > 1 && b[0] == '\x1b' && b[1] != '\x1b' && b[1] < utf8.RuneSelf:
 		return 2
-	case utf8.FullRune(b):
-		_, n := utf8.DecodeRune(b)
+	case b[0] < ' ' || b[0] == 0x7f:
+		return 1
+	default:
+		n := 0
+		for n < len(b) && b[n] >= ' ' && b[n] != 0x7f && utf8.FullRune(b[n:]) {
+			_, size := utf8.DecodeRune(b[n:])
+			n += size
+		}
 		return n
 	}
 	return 0

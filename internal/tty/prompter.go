@@ -124,7 +124,7 @@ func (p *Prompter) ask(ctx context.Context, prompt, hint string, hidden bool) (s
 		end = " " + p.style.Dim("["+Clean(hint)+"]") + end
 	}
 	fmt.Fprint(p.out, p.style.Bold(prompt)+end)
-	line, err := ReadLine(ctx, p.in, maxInput)
+	line, err := ReadLine(Until(ctx, p.in), maxInput)
 	if err != nil || hidden || !IsTerminal(p.in) {
 		fmt.Fprintln(p.out)
 	}
@@ -135,18 +135,11 @@ func (p *Prompter) ask(ctx context.Context, prompt, hint string, hidden bool) (s
 const maxInput = 2 << 20
 
 // ReadLine reads one line and no further, and returns its first limit bytes
-// without the line end. Unless in is an *os.File, it must not block.
-func ReadLine(ctx context.Context, in io.Reader, limit int) (string, error) {
+// without the line end.
+func ReadLine(in io.Reader, limit int) (string, error) {
 	var line []byte
 	for b := make([]byte, 1); ; {
-		err := ctx.Err()
-		if f, ok := in.(*os.File); ok {
-			err = await(ctx, f)
-		}
-		if err == nil {
-			_, err = io.ReadFull(in, b)
-		}
-		switch {
+		switch _, err := io.ReadFull(in, b); {
 		case err == nil && b[0] == '\n', errors.Is(err, io.EOF) && len(line) > 0:
 			return strings.TrimSuffix(string(line), "\r"), nil
 		case err != nil:
