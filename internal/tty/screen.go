@@ -3,6 +3,7 @@ package tty
 import (
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 	"time"
 )
@@ -72,7 +73,7 @@ func (s *Screen) frame(live []string, row, column, width int) string {
 	} else {
 		b.WriteString(move(above, 'A'))
 	}
-	lines := append(s.printed[:len(s.printed):len(s.printed)], live...)
+	lines := slices.Concat(s.printed, live)
 	for i, line := range lines {
 		if i > 0 {
 			b.WriteString("\r\n")

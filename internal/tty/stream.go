@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"strings"
 
-	"github.com/yuin/goldmark/extension"
 	"github.com/yuin/goldmark/parser"
 	"github.com/yuin/goldmark/text"
 	"github.com/yuin/goldmark/util"
@@ -41,8 +40,7 @@ func NewMarkdown(style Style) *Markdown {
 			util.Prioritized(parser.NewLinkParser(), 2),
 			util.Prioritized(parser.NewAutoLinkParser(), 3),
 			util.Prioritized(parser.NewEmphasisParser(), 4)),
-		parser.WithParagraphTransformers(util.Prioritized(extension.NewTableParagraphTransformer(), 1)),
-		parser.WithASTTransformers(util.Prioritized(extension.NewTableASTTransformer(), 1)),
+		parser.WithParagraphTransformers(util.Prioritized(tables{}, 1)),
 	)}
 }
 

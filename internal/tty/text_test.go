@@ -84,6 +84,13 @@ func TestMarkdown(t *testing.T) {
 	}
 }
 
+func TestRaggedTable(t *testing.T) {
+	got := render(Style{}, "A | Middle | C\n-|:-:|-\n1\n| | x | y | z |", 30)
+	if want := "A  Middle  C\n─  ──────  ─────\n1\n     x     y | z"; got != want {
+		t.Errorf("got\n%s", got)
+	}
+}
+
 func TestWideTableBecomesRecords(t *testing.T) {
 	got := render(Style{}, "|A|B|C|\n|-|-|-|\n|first long cell|second long cell|third long cell|", 30)
 	if want := "A: first long cell\nB: second long cell\nC: third long cell"; got != want {
@@ -101,7 +108,7 @@ func TestMarkdownLetsNoControlThrough(t *testing.T) {
 }
 
 func TestAnySplitGivesTheSameLines(t *testing.T) {
-	pieces := []string{"\n", "\n\n", "word ", "- ", "1. ", "  ", "    ", "```", "> ", "# ", "**", "`", "|a|b|\n", "|-|-|\n", "---", "猫"}
+	pieces := []string{"\n", "\n\n", "word ", "- ", "1. ", "  ", "    ", "```", "> ", "# ", "**", "`", "|a|b|\n", "|-|-|\n", "---", "猫", "|", "\\", "\t", ":"}
 	rapid.Check(t, func(t *rapid.T) {
 		source := strings.Join(rapid.SliceOfN(rapid.SampledFrom(pieces), 0, 40).Draw(t, "pieces"), "")
 		m, size := NewMarkdown(colour), rapid.IntRange(1, 9).Draw(t, "size")
