@@ -15,7 +15,8 @@ import (
 )
 
 // A Prompter asks questions a line at a time. Each ends with ctx's error or
-// io.EOF if no answer comes, and reads nothing past its own line.
+// io.EOF if no answer comes, and reads nothing past its own line. A prompt may
+// be styled, so it must be Clean; fallbacks and options need not be.
 type Prompter struct {
 	in    io.Reader
 	out   io.Writer
@@ -76,7 +77,7 @@ func (p *Prompter) Choose(ctx context.Context, prompt string, options []string) 
 	if len(options) == 0 {
 		return 0, errors.New("there is nothing to choose from")
 	}
-	fmt.Fprintln(p.out, p.style.Bold(Clean(prompt)))
+	fmt.Fprintln(p.out, p.style.Bold(prompt))
 	for i, option := range options {
 		fmt.Fprintf(p.out, "%s %s\n", p.style.Cyan(fmt.Sprintf("%3d.", i+1)), Clean(option))
 	}
@@ -115,7 +116,7 @@ func (p *Prompter) Discard() {
 }
 
 func (p *Prompter) ask(ctx context.Context, prompt, hint string, hidden bool) (string, error) {
-	prompt = strings.TrimRight(Clean(prompt), ": ")
+	prompt = strings.TrimRight(prompt, ": ")
 	end := ": "
 	if strings.HasSuffix(prompt, "?") {
 		end = " "
