@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"github.com/limpet/limpet/internal/record"
-	"github.com/limpet/limpet/internal/sandbox"
 	"github.com/limpet/limpet/internal/tty"
 	"github.com/limpet/limpet/tools"
 )
@@ -39,8 +38,6 @@ func describe(s tty.Style, a record.Approval) []string {
 	case strings.HasPrefix(a.Tool, "file_"): // These start no program to confine.
 	case a.Confinement == "none":
 		notes = append(notes, s.Red("It runs outside the sandbox."))
-	case sandbox.ABI() == 0:
-		notes = append(notes, s.Red("It runs unconfined: this system has no sandbox."))
 	default:
 		notes = append(notes, "It runs in the sandbox ("+oneLine(a.Confinement)+").")
 	}
