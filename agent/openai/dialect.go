@@ -15,6 +15,7 @@ type dialect struct {
 	noTemperature       bool
 	noStreamOptions     bool
 	noInclude           bool
+	noToolCallName      bool
 	// refused has the images and reasoning to leave out. They are known by
 	// content, so that one damaged image doesn't blind the model to later ones.
 	// Requests share the map, so it is copied before a change.

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"slices"
 	"strings"
 	"time"
 
@@ -57,4 +58,46 @@ func (c *client) ollamaWindow(ctx context.Context) int {
 		}
 	}
 	return 0
+}
+
+// Ollama names a call after the first tool name in the model's text. Many
+// models start theirs with the tag <tool_call>, so if a tool has that name,
+// every call is taken for it. There the tool goes by another.
+const toolCall, toolCallStandIn = "tool_call", "use_tool"
+
+// misnamedByOllama spots that fault in a server that wasn't known to be Ollama.
+func (c *client) misnamedByOllama(ctx context.Context, reply agent.Reply) bool {
+	return slices.ContainsFunc(reply.Message.Calls, func(call agent.ToolCall) bool {
+		return call.Name == toolCall && !strings.Contains(call.Args, `"id"`)
+	}) && c.ollamaWindow(ctx) > 0
+}
+
+func hideToolCall(req agent.Request) agent.Request {
+	req.System = strings.ReplaceAll(req.System, " "+toolCall, " "+toolCallStandIn)
+	req.Tools, req.Messages = slices.Clone(req.Tools), slices.Clone(req.Messages)
+	for i := range req.Tools {
+		t := &req.Tools[i]
+		if t.Description = strings.ReplaceAll(t.Description, toolCall, toolCallStandIn); t.Name == toolCall {
+			t.Name = toolCallStandIn
+		}
+	}
+	for i, m := range req.Messages {
+		req.Messages[i].Calls = renamed(m.Calls, toolCall, toolCallStandIn)
+	}
+	return req
+}
+
+func restoreToolCall(reply agent.Reply) agent.Reply {
+	reply.Message.Calls = renamed(reply.Message.Calls, toolCallStandIn, toolCall)
+	return reply
+}
+
+func renamed(calls []agent.ToolCall, from, to string) []agent.ToolCall {
+	calls = slices.Clone(calls)
+	for i := range calls {
+		if calls[i].Name == from {
+			calls[i].Name = to
+		}
+	}
+	return calls
 }

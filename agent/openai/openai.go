@@ -56,6 +56,7 @@ func newClient(o Options) *client {
 	if u, err := url.Parse(o.BaseURL); err == nil {
 		c.address = u.Redacted()
 	}
+	c.dialect.noToolCallName = o.Provider == "ollama"
 	c.origin = o.Provider + " " + c.address + " " + o.Model
 	return c
 }
@@ -68,6 +69,10 @@ func (c *client) Reply(ctx context.Context, req agent.Request, onText func(strin
 	c.mu.Unlock()
 	for resent := false; ; resent = true {
 		reply, err := c.attempt(ctx, req, d, onText)
+		if err == nil && !d.noToolCallName && c.misnamedByOllama(ctx, reply) {
+			d.noToolCallName = true
+			continue
+		}
 		if err == nil {
 			if resent {
 				c.mu.Lock()
@@ -84,6 +89,9 @@ func (c *client) Reply(ctx context.Context, req agent.Request, onText func(strin
 }
 
 func (c *client) attempt(ctx context.Context, req agent.Request, d dialect, onText func(string)) (agent.Reply, error) {
+	if d.noToolCallName {
+		req = hideToolCall(req)
+	}
 	a := &answer{text: visible{emit: onText}}
 	encode, read := c.chatBody, a.chatEvent
 	if c.Provider == "openai" {
@@ -101,7 +109,11 @@ func (c *client) attempt(ctx context.Context, req agent.Request, d dialect, onTe
 			return agent.Reply{}, err
 		}
 	}
-	return c.reply(a, req)
+	reply, err := c.reply(a, req)
+	if d.noToolCallName {
+		reply = restoreToolCall(reply)
+	}
+	return reply, err
 }
 
 // ListModels returns the names of the server's models, sorted.

@@ -4,6 +4,7 @@
 package place
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -58,9 +59,9 @@ func find(b sandbox.Bounds, c tools.Caller, path string, access tools.Access) (P
 		p.outside(write)
 	}
 	// The path as given counts too, since .git may itself be a link.
-	if write && (underGit(resolved) || underGit(filepath.Clean(path))) {
+	if why := cmp.Or(sandbox.RunsLater(workspace, resolved), sandbox.RunsLater(workspace, filepath.Clean(path))); write && why != "" {
 		p.Part.Access, p.Part.Sensitive, p.Part.Grant = tools.Destructive, true, ""
-		p.Part.Reason = strings.TrimSuffix("writing under .git can damage the repository or make git run a program; "+p.Part.Reason, "; ")
+		p.Part.Reason = strings.TrimSuffix(why+"; "+p.Part.Reason, "; ")
 	}
 	return p, nil
 }
@@ -115,14 +116,4 @@ func (p Place) Show(path string) string {
 		return "./" + rel // or it would be read back as the home folder
 	}
 	return rel
-}
-
-// underGit ignores letter case, as the usual file systems of macOS do.
-func underGit(path string) bool {
-	for name := range strings.SplitSeq(path, "/") {
-		if strings.EqualFold(name, ".git") {
-			return true
-		}
-	}
-	return false
 }

@@ -79,8 +79,8 @@ func (b Bounds) In(workspace string) *Area {
 		a.ajar = []grant{{path: filepath.Join(a.home, "workspace"), write: true}}
 		for _, name := range []string{"skills", "output"} {
 			a.ajar = append(a.ajar, grant{path: filepath.Join(a.home, name)})
-			a.roots = append(a.roots, grant{path: realPath(filepath.Join(a.home, name))})
 		}
+		a.roots = append(a.roots, grant{path: realPath(filepath.Join(a.home, "skills"))})
 	}
 	if user, err := os.UserHomeDir(); err == nil {
 		a.user = realPath(user)
@@ -168,12 +168,17 @@ func (a *Area) closed(path string, write bool) bool {
 	return false
 }
 
+func (a *Area) savedOutput(path string) bool {
+	return a.home != "" && within(filepath.Join(a.home, "output"), path)
+}
+
 // Reach says where a path lies for a file tool.
 func (a *Area) Reach(path string, write bool) Reach {
 	switch {
 	case a.closed(path, write), isDescriptor(path): // the descriptors would be Limpet's own
 		return Closed
-	case covered(a.roots, path, write):
+	// Saved outputs are open only to file tools, which refuse to list them.
+	case covered(a.roots, path, write), a.savedOutput(path):
 		return Inside
 	}
 	return Outside
@@ -186,7 +191,7 @@ func (a *Area) Reach(path string, write bool) Reach {
 // and written, but no entry of it can be made, removed or renamed. To learn
 // whether an entry can be removed, ask about writing its folder.
 func (a *Area) ChildReach(path string, write bool) Reach {
-	if a.closed(path, write) {
+	if a.closed(path, write) || a.savedOutput(path) {
 		return Closed
 	}
 	if isDescriptor(path) || a.childCan(a.grants(), path, write) {

@@ -3,7 +3,6 @@ package store
 import (
 	"errors"
 	"fmt"
-	"io/fs"
 	"runtime"
 	"strings"
 	"syscall"
@@ -35,17 +34,35 @@ func (tx *Tx) damaged(cause error) error { return &DamagedError{Path: tx.db.Path
 
 // explain words a failure of the file itself.
 func (db *DB) explain(err error) error {
-	var errno syscall.Errno
-	var pathErr *fs.PathError
 	switch {
 	case errors.Is(err, syscall.ENOSPC), errors.Is(err, syscall.EDQUOT), errors.Is(err, syscall.EFBIG):
-		return fmt.Errorf("the disk that holds %s is full (%w). What was stored before is safe: free some space and try again", db.dir, err)
+		return db.full(err)
 	case errors.Is(err, bolterrors.ErrTimeout):
 		return fmt.Errorf("another program holds %s open; close it and try again", db.Path())
-	case errors.As(err, &errno), errors.As(err, &pathErr):
-		return fmt.Errorf("can't use the database in %s: %w", db.dir, err)
+	}
+	return fmt.Errorf("can't use the database in %s: %w", db.dir, err)
+}
+
+// explainOpen is explain for a failure to open. There, what didn't come from
+// the system is bbolt's verdict on the file.
+func (db *DB) explainOpen(err error) error {
+	if _, system := errors.AsType[syscall.Errno](err); system || errors.Is(err, bolterrors.ErrTimeout) {
+		return db.explain(err)
 	}
 	return &DamagedError{Path: db.Path(), Cause: err}
+}
+
+// explainCommit is explain for a failure to commit. bbolt hides the type of a
+// failure to grow the file, and that is what remains once the rest are known.
+func (db *DB) explainCommit(err error) error {
+	if _, system := errors.AsType[syscall.Errno](err); system {
+		return db.explain(err)
+	}
+	return db.full(err)
+}
+
+func (db *DB) full(err error) error {
+	return fmt.Errorf("the disk that holds %s is full (%w). What was stored before is safe: free some space and try again", db.dir, err)
 }
 
 // fromDamage reports whether the panic being recovered came from reading a bad

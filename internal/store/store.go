@@ -147,7 +147,7 @@ func (db *DB) transact(write bool, fn func(*Tx) error) (err error) {
 		},
 	})
 	if err != nil {
-		return db.explain(err)
+		return db.explainOpen(err)
 	}
 	defer file.Close()
 	// bbolt locks the file too, and leaves a reader's lock to the closing of
@@ -167,7 +167,7 @@ func (db *DB) transact(write bool, fn func(*Tx) error) (err error) {
 		return err
 	}
 	if err := btx.Commit(); err != nil {
-		return db.explain(err)
+		return db.explainCommit(err)
 	}
 	if tx.nudge {
 		db.nudge()

@@ -69,7 +69,7 @@ func Count(n int, noun string) string {
 // Nearest returns the choice that word is most likely a misspelling of, or "".
 func Nearest(word string, choices []string) string {
 	word = strings.ToLower(Head(word, 200))
-	best, least := "", len(word)/3+2
+	best, least := "", utf8.RuneCountInString(word)/3+2
 	for _, choice := range choices {
 		if d := levenshtein.ComputeDistance(word, strings.ToLower(choice)); d < least {
 			best, least = choice, d

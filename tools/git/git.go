@@ -110,6 +110,10 @@ func (r repo) planLocal(op operation) tools.Plan {
 		grant = line
 	case tools.Read:
 		confinement = sandbox.ReadOnly
+	default:
+		if verb := op.words[0]; (verb == "commit" || verb == "checkout") && sandbox.HasHooks(r.workspace) {
+			op.access, op.reason, grant = tools.Destructive, grant+" runs the repository's hooks", grant+", with hooks"
+		}
 	}
 	return tools.Plan{
 		Parts:       []tools.Part{{Access: op.access, Reason: op.reason, Words: words, Command: true, Grant: grant}},

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/limpet/limpet/internal/sandbox"
 	"github.com/limpet/limpet/tools"
 )
 
@@ -99,6 +100,14 @@ func (k *call) gitAdd() {
 	}
 }
 
+// gitHooks marks a change that would run the repository's hooks.
+func (k *call) gitHooks() {
+	if k.Access != tools.Destructive && slices.ContainsFunc(k.dirs, sandbox.HasHooks) {
+		k.harm(k.name + " runs the repository's hooks")
+		k.Grant = k.name + ", with hooks"
+	}
+}
+
 func (k *call) gitChange(sub string) {
 	switch sub {
 	case "add":
@@ -107,12 +116,14 @@ func (k *call) gitChange(sub string) {
 	case "commit":
 		k.parse("a q s v m= F< all quiet signoff message= file< author= date= allow-empty no-edit no-gpg-sign amend!", strict)
 		k.gitAdd()
+		k.gitHooks()
 	case "checkout", "switch":
 		// Any other form can replace the files in the working tree.
 		if len(k.args) != 2 || !k.args[0].is("-b -c") || k.args[1].many {
 			k.harm(k.name + " can overwrite files")
 		}
 		k.gitAdd()
+		k.gitHooks()
 	case "push", "pull", "fetch", "ls-remote":
 		k.privilege(k.name + " acts with the user's credentials")
 	case "clone":

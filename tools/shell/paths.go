@@ -1,6 +1,7 @@
 package shell
 
 import (
+	"cmp"
 	"errors"
 	"io/fs"
 	"os"
@@ -141,9 +142,9 @@ func (c *classifier) write(p *part, w word, how writing) []string {
 	}
 	for _, path := range paths {
 		info, err := os.Stat(path)
-		switch {
-		case inGitFolder(path) || inGitFolder(w.text):
-			p.harm("writing under .git can make git run a program")
+		switch why := cmp.Or(sandbox.RunsLater(c.workspace, path), sandbox.RunsLater(c.workspace, w.text)); {
+		case why != "":
+			p.harm(why)
 		case among(strings.Split(path+"/", "/")[1], "dev proc sys") && !strings.HasPrefix(path, "/dev/shm/"):
 			p.harm(w.text + " is a device or a kernel setting")
 		case how == replacing && exists(path):
@@ -155,10 +156,6 @@ func (c *classifier) write(p *part, w word, how writing) []string {
 		}
 	}
 	return paths
-}
-
-func inGitFolder(path string) bool {
-	return slices.Contains(strings.Split(strings.ToLower(path), "/"), ".git")
 }
 
 // checkLinks finds writes through a link or a copied tree that the same script

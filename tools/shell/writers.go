@@ -103,7 +103,7 @@ func (k *call) copy(g grammar) {
 	into := len(dirs) == 1 && isFolder(dirs[0])
 	for _, from := range sources {
 		inside := word{text: to.text + "/" + filepath.Base(from.text), open: from.open || to.open}
-		if from.open || among(filepath.Base(from.text), ". .. /") || inGitFolder(filepath.Base(from.text)) {
+		if from.open || among(filepath.Base(from.text), ". .. /") || strings.EqualFold(filepath.Base(from.text), ".git") {
 			k.harm(k.name + " writes to names that are unknown until it runs")
 		}
 		if into && strings.HasSuffix(from.text, "/") {

@@ -1,0 +1,58 @@
+package tools_test
+
+import (
+	"context"
+	"fmt"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/limpet/limpet/tools"
+)
+
+func named(id, description string) *tools.Tool {
+	return tools.New(tools.Spec{ID: id, Description: description}, func(context.Context, tools.Call, struct{}) (tools.Result, error) {
+		return tools.Result{}, nil
+	})
+}
+
+func TestOfferedNamesAreValidAndResolve(t *testing.T) {
+	r := tools.NewRegistry()
+	ids := []string{"a.b", "a_b", "a:b", "9lives", "猫", strings.Repeat("x", 70), strings.Repeat("x", 71)}
+	for i := range 200 {
+		ids = append(ids, fmt.Sprint("mcp.server.tool", i))
+	}
+	for _, id := range ids {
+		if err := r.Add(named(id, id)); err != nil {
+			t.Fatal(err)
+		}
+	}
+	if err := r.Add(named("a.b", "")); err == nil {
+		t.Error("a second a.b was accepted")
+	}
+	if sent, rest := r.Offer(false); len(sent) != 2 || len(rest) != len(ids) {
+		t.Errorf("offered %d and named %d", len(sent), len(rest))
+	}
+	sent, rest := r.Offer(true)
+	if len(sent) != 128 || len(sent)+len(rest) != len(ids)+2 {
+		t.Errorf("offered %d and named %d", len(sent), len(rest))
+	}
+	valid := regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_-]{0,63}$`)
+	for _, d := range sent {
+		if info, err := r.Info(d.Name); err != nil || info.Description != d.Description || !valid.MatchString(d.Name) {
+			t.Errorf("%s resolves to %s (%v)", d.Name, info.ID, err)
+		}
+	}
+}
+
+func TestSearch(t *testing.T) {
+	r := tools.NewRegistry()
+	if err := r.Add(named("sendEmail", "Deliver a message"), named("weather.get", "Forecasts for a city"), named("get", "Weather get get")); err != nil {
+		t.Fatal(err)
+	}
+	for query, want := range map[string]string{"emailing someone": "sendEmail", "what is the forecast?": "weather.get", "weather.get": "weather.get"} {
+		if found := r.Search(query, 1); len(found) != 1 || found[0].ID != want {
+			t.Errorf("%q found %+v", query, found)
+		}
+	}
+}
