@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/limpet/limpet/internal/record"
@@ -37,6 +38,8 @@ type Options struct {
 type Agent struct {
 	opts Options
 	book *record.Book
+	// joins counts queued messages, so that a turn knows when to look for one.
+	joins atomic.Uint64
 	// sleep waits between tries of a request.
 	sleep func(context.Context, time.Duration) error
 }
@@ -164,8 +167,9 @@ func (a *Agent) Resume(ctx context.Context, run string, hooks Hooks) (Result, er
 }
 
 // Join hands a message to the turn that is running in its conversation, which
-// takes it in at its next step. It reports false, and stores nothing, if no
-// turn of the same person is running; Send the message instead.
+// takes it in at its next step (at its last, if another Agent runs it). It
+// reports false, and stores nothing, if no turn of the same person is running;
+// Send the message instead.
 func (a *Agent) Join(in Input) (joined bool, err error) {
 	if err := in.check(); err != nil {
 		return false, err
@@ -181,6 +185,7 @@ func (a *Agent) Join(in Input) (joined bool, err error) {
 			return err
 		}
 		joined = true
+		a.joins.Add(1)
 		return enqueue(tx, c.Name, a.userMessage(in, run.Caller))
 	})
 	return joined && err == nil, err
@@ -213,8 +218,8 @@ func (a *Agent) Conversation(name string) (info Conversation, err error) {
 // which is the part of a name before its colon, or "" if there is none.
 func (a *Agent) Latest(channel string) (name string, err error) {
 	err = a.book.DB.View(func(tx *store.Tx) error {
-		_, err := tx.Bucket(latestBucket).Get([]byte(channel), &name)
-		return err
+		name = string(tx.Bucket(latestBucket).Bytes(nameKey(channel)))
+		return nil
 	})
 	return name, err
 }

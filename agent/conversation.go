@@ -57,8 +57,9 @@ type prefix struct {
 // A conversation is a head with what the model sees of it.
 type conversation struct {
 	head
-	prefix prefix
-	window []step
+	prefix  prefix
+	window  []step
+	unsaved []step
 }
 
 func nameKey(name string) []byte { return append([]byte(name), 0) }
@@ -93,26 +94,31 @@ func (c *conversation) setPrefix(tx *store.Tx, p prefix) error {
 	return tx.Bucket(prefixesBucket).Put(nameKey(c.Name), p)
 }
 
-func (c *conversation) append(tx *store.Tx, s step) error {
-	key := slices.Concat(nameKey(c.Name), store.Key(c.Steps))
+func (c *conversation) add(s step) {
 	c.Steps++
-	c.window = append(c.window, s)
-	return tx.Bucket(stepsBucket).Put(key, s)
+	c.window, c.unsaved = append(c.window, s), append(c.unsaved, s)
 }
 
-func (c *conversation) save(tx *store.Tx, now time.Time) error {
+// changes returns a function that stores the conversation as it is now.
+func (c *conversation) changes(now time.Time) func(*store.Tx) error {
 	c.Updated = now
-	channel, _, _ := strings.Cut(c.Name, ":")
-	var latest string
-	if _, err := tx.Bucket(latestBucket).Get([]byte(channel), &latest); err != nil {
-		return err
-	}
-	if latest != c.Name && channel != "" {
-		if err := tx.Bucket(latestBucket).Put([]byte(channel), c.Name); err != nil {
-			return err
+	h, steps := c.head, c.unsaved
+	c.unsaved = nil
+	return func(tx *store.Tx) error {
+		for i, s := range steps {
+			position := h.Steps - uint64(len(steps)-i)
+			if err := tx.Bucket(stepsBucket).Put(slices.Concat(nameKey(h.Name), store.Key(position)), s); err != nil {
+				return err
+			}
 		}
+		channel, _, _ := strings.Cut(h.Name, ":")
+		if latest := tx.Bucket(latestBucket); string(latest.Bytes(nameKey(channel))) != h.Name {
+			if err := latest.PutBytes(nameKey(channel), []byte(h.Name)); err != nil {
+				return err
+			}
+		}
+		return tx.Bucket(headsBucket).Put(nameKey(h.Name), h)
 	}
-	return tx.Bucket(headsBucket).Put(nameKey(c.Name), c.head)
 }
 
 // enqueue keeps a message until the conversation's next step.

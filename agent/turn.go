@@ -6,7 +6,9 @@ import (
 	"encoding/hex"
 	"errors"
 	"fmt"
+	"math"
 	"strings"
+	"sync"
 
 	"github.com/limpet/limpet/internal/record"
 	"github.com/limpet/limpet/internal/store"
@@ -21,6 +23,9 @@ type turn struct {
 	progress progress
 	text     string
 	over     bool
+	// syncing waits for the last step to reach the disk. Its error stays.
+	syncing   func() error
+	joinsSeen uint64
 }
 
 // progress is what another process needs to take a turn up. It is stored with
@@ -63,14 +68,12 @@ func (t *turn) begin(in Input) (err error) {
 				return err
 			}
 		}
-		t.conv.Open = live.Run().ID
+		t.conv.Open, t.joinsSeen = live.Run().ID, t.joins.Load()
 		if _, err := t.takeQueue(tx); err != nil {
 			return err
 		}
-		if err := t.append(tx, []Message{t.userMessage(in, in.Caller)}); err != nil {
-			return err
-		}
-		return t.conv.save(tx, t.book.Now())
+		t.add([]Message{t.userMessage(in, in.Caller)})
+		return t.conv.changes(t.book.Now())(tx)
 	})
 	if err != nil {
 		return err
@@ -107,14 +110,13 @@ func (t *turn) closeOpen(tx *store.Tx) (notices []string, err error) {
 		return nil, err
 	}
 	if p.Reply != nil {
-		if err := t.append(tx, t.closeStep(old, p)); err != nil {
-			return nil, err
-		}
+		t.add(t.closeStep(old, p))
 	}
 	return notices, old.Write(tx)
 }
 
 func (t *turn) resume(run record.Run) (err error) {
+	t.joinsSeen = math.MaxUint64 // An earlier process may have queued a message.
 	t.live, err = t.book.Resume(run.ID, func(tx *store.Tx, live *record.Live) (err error) {
 		if t.conv, err = loadConversation(tx, run.Caller.Conversation); err != nil {
 			return err
@@ -134,6 +136,7 @@ func (t *turn) drive(ctx context.Context) Result {
 		// The store failed. The conversation still names this run as open, so
 		// the next turn closes it from whatever did reach the disk.
 		t.live.End(record.Failed, err)
+		t.live.SetProgress(nil)
 		_ = t.live.Save(t.live.Withdraw)
 	}
 	report := t.live.Report()
@@ -145,16 +148,27 @@ func (t *turn) drive(ctx context.Context) Result {
 // transaction with the run's record. A turn isn't done while someone's message
 // is unanswered.
 func (t *turn) commit(step []Message, end ending) error {
+	if err := t.synced(); err != nil {
+		return err
+	}
 	t.progress.Reply, t.progress.Cut = nil, false
-	err := t.live.Save(func(tx *store.Tx) error {
-		if err := t.append(tx, step); err != nil {
-			return err
-		}
+	t.live.SetProgress(t.progress)
+	t.add(step)
+	joins := t.joins.Load()
+	if end.outcome == "" && joins == t.joinsSeen {
+		// With nothing to learn from the store, it can work while the model
+		// thinks. On an SD card that is most of a step's own time.
+		save, done := t.conv.changes(t.book.Now()), make(chan error, 1)
+		go func() { done <- t.live.Save(save) }()
+		t.syncing = sync.OnceValue(func() error { return <-done })
+		return nil
+	}
+	t.joinsSeen = joins
+	return t.live.Save(func(tx *store.Tx) error {
 		arrived, err := t.takeQueue(tx)
 		if err != nil {
 			return err
 		}
-		t.live.SetProgress(t.progress)
 		if t.over = end.outcome != "" && (end.outcome != record.Done || !arrived); t.over {
 			t.live.End(end.outcome, end.reason)
 		}
@@ -164,26 +178,28 @@ func (t *turn) commit(step []Message, end ending) error {
 				return err
 			}
 		}
-		return t.conv.save(tx, t.book.Now())
+		return t.conv.changes(t.book.Now())(tx)
 	})
-	if err != nil {
-		// Keep the stored progress, which still holds the step.
-		t.live.SetProgress(nil)
-	}
-	return err
 }
 
-func (t *turn) append(tx *store.Tx, messages []Message) error {
-	if len(messages) == 0 {
+// synced waits until the last step is stored. Only asking the model may come before it.
+func (t *turn) synced() error {
+	if t.syncing == nil {
 		return nil
 	}
-	return t.conv.append(tx, step{Time: t.book.Now(), Run: t.conv.Open, Messages: messages})
+	return t.syncing()
+}
+
+func (t *turn) add(messages []Message) {
+	if len(messages) > 0 {
+		t.conv.add(step{Time: t.book.Now(), Run: t.conv.Open, Messages: messages})
+	}
 }
 
 func (t *turn) takeQueue(tx *store.Tx) (arrived bool, err error) {
 	queued, err := dequeue(tx, t.conv.Name)
 	for _, message := range queued {
-		err = errors.Join(err, t.append(tx, []Message{message}))
+		t.add([]Message{message})
 	}
 	return len(queued) > 0, err
 }

@@ -2,44 +2,61 @@ package main
 
 import (
 	"fmt"
-	"os/exec"
-	"runtime"
-	"syscall"
+	"os"
+	"strings"
 	"testing"
 	"time"
 
 	"github.com/limpet/limpet/internal/fake"
 )
 
-// cost is what finished processes used.
+// cost is what processes used.
 type cost struct {
 	cpu  time.Duration
-	peak int64
+	peak float64
+	pid  chan int
 }
 
-func (c *cost) add(cmd *exec.Cmd) {
-	c.cpu += cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime()
-	peak := int64(cmd.ProcessState.SysUsage().(*syscall.Rusage).Maxrss) //nolint:unconvert // It is int32 on 32-bit systems.
-	if runtime.GOOS == "linux" {
-		peak *= 1024
+func newCost() *cost { return &cost{pid: make(chan int, 1)} }
+
+// run runs limpet to its end. The model must call sample once, at its last request.
+func (c *cost) run(u *user, args ...string) {
+	cmd := u.command(args...)
+	if err := cmd.Start(); err != nil {
+		u.t.Fatal(err)
 	}
-	c.peak = max(c.peak, peak)
+	c.pid <- cmd.Process.Pid
+	if err := cmd.Wait(); err != nil {
+		u.t.Fatal(err)
+	}
+	c.cpu += cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime()
+}
+
+// sample reads the peak from /proc, since the figure that wait gives includes
+// the memory of the process that started it.
+func (c *cost) sample() { c.peak = max(c.peak, procMiB(<-c.pid, "VmHWM")) }
+
+func procMiB(pid int, field string) (mib float64) {
+	status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))
+	_, value, _ := strings.Cut(string(status), field+":")
+	_, _ = fmt.Sscan(value, &mib)
+	return mib / 1024
 }
 
 func (c *cost) report(b *testing.B) {
 	b.ReportMetric(c.cpu.Seconds()*1000/float64(b.N), "cpu-ms/op")
-	b.ReportMetric(float64(c.peak)/(1<<20), "peak-MiB")
+	b.ReportMetric(c.peak, "peak-MiB")
 }
 
 // BenchmarkHello is a whole process for a one-shot turn, against an instant model.
 func BenchmarkHello(b *testing.B) {
-	u := newUser(b)
-	u.model.Handle(func(fake.Request) fake.Reply { return fake.Say("Hello.") })
-	var c cost
+	u, c := newUser(b), newCost()
+	u.model.Handle(func(fake.Request) fake.Reply {
+		c.sample()
+		return fake.Say("Hello.")
+	})
 	for b.Loop() {
-		cmd := u.command("ask", "hello")
-		u.finish(cmd, 0)
-		c.add(cmd)
+		c.run(u, "ask", "hello")
 	}
 	c.report(b)
 	b.ReportMetric(float64(len(u.lastRequest().Body)), "request-bytes")
@@ -49,7 +66,7 @@ func BenchmarkHello(b *testing.B) {
 // file reads. It includes the fake model's own work.
 func BenchmarkStep(b *testing.B) {
 	const steps = 20
-	u := newUser(b)
+	u, c := newUser(b), newCost()
 	for i := range steps {
 		u.write(fmt.Sprint(i, ".txt"), fmt.Sprintf("File %d has a line of text.\nAnd another one.\n", i))
 	}
@@ -60,16 +77,14 @@ func BenchmarkStep(b *testing.B) {
 			stamps <- time.Now()
 		}
 		if done == steps {
+			c.sample()
 			return fake.Say("Read them.")
 		}
 		return fake.Call("file_read", fmt.Sprintf(`{"path":"%d.txt"}`, done))
 	})
-	var c cost
 	var total time.Duration
 	for b.Loop() {
-		cmd := u.command("ask", "read the files")
-		u.finish(cmd, 0)
-		c.add(cmd)
+		c.run(u, "ask", "read the files")
 		first := <-stamps
 		total += (<-stamps).Sub(first)
 	}

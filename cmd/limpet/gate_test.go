@@ -23,9 +23,9 @@ func needLandlock(t *testing.T) {
 	}
 }
 
-func (u *user) answer(code int, args ...string) agent.Result {
+func (u *user) answer(args ...string) agent.Result {
 	u.t.Helper()
-	return decode[agent.Result](u.run(code, append([]string{"approvals", "--json"}, args...)...))
+	return decode[agent.Result](u.run(0, append([]string{"approvals", "--json"}, args...)...))
 }
 
 func (u *user) git(args ...string) string {
@@ -106,7 +106,7 @@ func TestApprovedCommandCannotReachTheHomeOrApprove(t *testing.T) {
 	}
 	config := u.read(filepath.Join(u.home, "config.toml"))
 	u.ask(3, "delete it")
-	u.answer(0, "approve", u.ask(3, "get out").Approval)
+	u.answer("approve", u.ask(3, "get out").Approval)
 
 	result := u.lastRequest().Last().Text
 	has(t, result, "Permission denied", "limpet 0.")
@@ -136,7 +136,7 @@ func TestFailingGoTestIsFixedWithOnePrompt(t *testing.T) {
 	}
 	u.env = []string{"GOCACHE=" + strings.TrimSpace(string(cache))}
 
-	result := u.answer(0, "approve", "--always", u.ask(3, "--workspace", "sum", "fix the test").Approval)
+	result := u.answer("approve", "--always", u.ask(3, "--workspace", "sum", "fix the test").Approval)
 	equal(t, "calls", states(result.Calls), "shell:failed content_search:done file_read:done file_edit:done shell:done shell:done git_operations:done git_operations:done")
 	has(t, result.Calls[0].Output, "wrong sum")
 	has(t, result.Calls[4].Output, "ok  ")
@@ -154,14 +154,14 @@ func TestAlwaysLastsUntilRevoked(t *testing.T) {
 	o := u.run(3, "ask", "tidy")
 	has(t, o.stderr, "rm -f junk", "limpet approvals approve a1")
 	has(t, u.run(0, "approvals").stdout, "a1", "rm -f junk")
-	u.answer(0, "approve", "a1", "--always")
+	u.answer("approve", "a1", "--always")
 	has(t, u.run(1, "approvals", "deny", "a1").stderr, "approved")
 	u.ask(0, "tidy")
 	has(t, u.run(0, "grants", "list").stdout, "g1", "rm -f junk")
 	u.run(0, "grants", "revoke", "g1")
 
 	u.write("junk", "x")
-	denied := u.answer(0, "deny", u.ask(3, "tidy").Approval)
+	denied := u.answer("deny", u.ask(3, "tidy").Approval)
 	equal(t, "calls", states(denied.Calls), "shell:denied")
 	equal(t, "the file", u.read("junk"), "x")
 }

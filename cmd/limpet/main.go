@@ -12,6 +12,7 @@ import (
 	"syscall"
 
 	"github.com/limpet/limpet/agent"
+	"github.com/limpet/limpet/channels/terminal"
 	"github.com/limpet/limpet/internal/app"
 	"github.com/limpet/limpet/internal/config"
 	"github.com/limpet/limpet/internal/record"
@@ -106,6 +107,9 @@ func is[E error](err error) bool {
 }
 
 func exitCode(err error) int {
+	if errors.Is(err, terminal.ErrWaiting) {
+		return exitWaiting
+	}
 	if is[*app.UsageError](err) || is[*config.Error](err) || is[*agent.InputError](err) ||
 		is[*tools.UnknownError](err) || is[*tools.ArgumentError](err) ||
 		is[*store.DamagedError](err) || is[*store.NewerError](err) {

@@ -18,7 +18,7 @@ const module = "github.com/limpet/limpet/"
 var (
 	plumbing  = []string{"internal/store", "internal/text", "internal/secret", "internal/search"}
 	mayImport = map[string][]string{
-		"cmd/":         {"internal/app", "internal/config", "internal/record", "internal/tty", "agent", "tools", "memory", "scheduler"},
+		"cmd/":         {"internal/app", "internal/config", "internal/record", "internal/tty", "channels/", "agent", "tools", "memory", "scheduler"},
 		"internal/app": {"agent", "agent/", "channels", "channels/", "tools", "tools/", "memory", "scheduler", "peripherals", "internal/"},
 		"channels":     {"agent", "tools", "internal/record", "internal/undo"},
 		"channels/":    {"channels", "agent", "tools", "internal/record", "internal/undo", "internal/tty"},

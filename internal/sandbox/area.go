@@ -146,7 +146,7 @@ func (a *Area) closeCredentials() {
 	}
 	for _, name := range []string{"gh", "gcloud", "glab-cli", "rclone", "git/credentials"} {
 		a.close(a.user, ".config/"+name)
-		if dir := os.Getenv("XDG_CONFIG_HOME"); filepath.IsAbs(dir) {
+		if dir := os.Getenv("XDG_CONFIG_HOME"); filepath.IsAbs(dir) && dir != a.user+"/.config" {
 			a.close("/", dir+"/"+name)
 		}
 	}

@@ -49,16 +49,20 @@ func Resolve(workspace, path string) (string, error) {
 // follow walks path from the resolved folder dir as the kernel would, and also
 // returns the links that it went through.
 func follow(dir, path string) (target string, links []string, err error) {
+	missing := "" // Nothing below a folder that isn't there is worth asking about.
 	for rest := path; rest != ""; {
 		var name string
 		name, rest, _ = strings.Cut(rest, "/")
 		next := filepath.Join(dir, name)
-		if name == "" || name == "." || name == ".." {
+		if name == "" || name == "." || name == ".." || missing != "" && within(missing, next) {
 			dir = next
 			continue
 		}
 		to, err := os.Readlink(next)
 		if err != nil { // not a link, or not there
+			if errors.Is(err, syscall.ENOENT) {
+				missing = next
+			}
 			dir = next
 			continue
 		}

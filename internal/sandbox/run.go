@@ -30,6 +30,14 @@ const (
 	None Confinement = "none"
 )
 
+// Enforced names the confinement that this system will really apply.
+func (c Confinement) Enforced() string {
+	if ABI() == 0 {
+		return string(None)
+	}
+	return string(c)
+}
+
 // A Command is a program to run.
 type Command struct {
 	Args        []string

@@ -119,7 +119,7 @@ func (r repo) planLocal(op operation) tools.Plan {
 		Parts:       []tools.Part{{Access: op.access, Reason: op.reason, Words: words, Command: true, Grant: grant}},
 		Summary:     text.Line(strings.TrimPrefix(line, "git ")+" "+op.message, 80),
 		Detail:      strings.TrimSpace(line + "\n" + op.message),
-		Confinement: string(r.held(confinement)),
+		Confinement: r.held(confinement).Enforced(),
 		Run: func(ctx context.Context, _ tools.Call) (tools.Result, error) {
 			run := r.write
 			if op.access == tools.Read {

@@ -117,7 +117,7 @@ func (s shell) plan(_ context.Context, caller tools.Caller, args arguments) (too
 		Parts:       reported(parts),
 		Summary:     args.Command,
 		Detail:      args.Command,
-		Confinement: string(command.Confinement),
+		Confinement: command.Confinement.Enforced(),
 		Timeout:     time.Duration(args.Timeout * float64(time.Second)),
 		Run: func(ctx context.Context, _ tools.Call) (tools.Result, error) {
 			return run(ctx, area, command, command.Confinement != sandbox.None && s.abi() > 0)
