@@ -73,11 +73,12 @@ func newRig(t *testing.T, script ...func(Request) (Reply, error)) *rig {
 func (r *rig) Reply(_ context.Context, req Request, onText func(string)) (Reply, error) {
 	var open []ToolCall
 	for _, m := range req.Messages {
-		if m.Role == Tool && len(open) > 0 && open[0].ID == m.CallID {
+		switch {
+		case m.Role == Tool && len(open) > 0 && open[0].ID == m.CallID:
 			open = open[1:]
-		} else if m.Role == Tool || len(open) > 0 || m.Text == "" && len(m.Calls) == 0 {
+		case m.Role == Tool || len(open) > 0 || m.Text == "" && len(m.Calls) == 0:
 			r.t.Errorf("an invalid history at %+v", m)
-		} else {
+		default:
 			open = m.Calls
 		}
 		for _, call := range m.Calls {

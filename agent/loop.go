@@ -51,9 +51,9 @@ type ending struct {
 	reason  error
 }
 
-// ErrShutdown, as the cause of a cancelled context, says that the process is
-// ending and not that anyone wants the turn stopped. The turn can be resumed,
-// and a question that it has asked stays open.
+// ErrShutdown is the cause to cancel a context with when the process is ending
+// and nobody wants the turn stopped. The turn can be resumed, and a question
+// that it has asked stays open.
 var ErrShutdown = errors.New("limpet was shut down before the run ended")
 
 func failure(ctx context.Context, err error) ending {

@@ -197,3 +197,22 @@ func TestWritesThatCouldRunCodeAskFirst(t *testing.T) {
 	equal(t, "the shell", decision("--workspace", u.account, "shell", "--arg", "command=echo x >> .bashrc"), tools.Ask)
 	equal(t, "a project's dotfile", decision("shell", "--arg", "command=echo x >> .gitignore"), tools.Run)
 }
+
+func TestExamplePolicies(t *testing.T) {
+	u := newUser(t)
+	for _, c := range []struct {
+		file, command string
+		want          tools.Decision
+	}{
+		{"careful", "env A=b git -C . push", tools.Refuse},
+		{"go-project", "go test ./... | tail", tools.Run},
+		{"go-project", "go test ./... && rm go.mod", tools.Ask},
+	} {
+		example, err := os.ReadFile("../../examples/policies/" + c.file + ".toml")
+		if err != nil {
+			t.Fatal(err)
+		}
+		u.configure(string(example))
+		equal(t, c.command, decode[tools.Verdict](u.run(0, "tools", "explain", "shell", "--json", "--arg", "command="+c.command)).Decision, c.want)
+	}
+}

@@ -1,0 +1,32 @@
+package main
+
+import (
+	"os"
+	"path/filepath"
+	"testing"
+
+	"github.com/limpet/limpet/internal/fake"
+)
+
+func TestFirstRunSetsUpAndChats(t *testing.T) {
+	const key = "sk-right-0123456789"
+	u := newUser(t, fake.Call("ping", "{}"), fake.Say("Hello there."), fake.Call("ping", "{}"))
+	u.model.SetKey(key)
+	config := filepath.Join(u.home, "config.toml")
+	if err := os.RemoveAll(u.home); err != nil {
+		t.Fatal(err)
+	}
+	s := u.sit()
+	try := func(key string) {
+		s.see("Where does your model run?", "the demo").press("Another OpenAI-compatible server\r").see("Server address").press(u.model.URL + "\r").see("API key").press(key + "\r")
+	}
+	try("sk-wrong-0123456789")
+	s.see("can't be listed", "Model name").press("fake\r").see("That didn't work")
+	equal(t, "the config after a failure", u.read(config), "<missing>")
+	try(key)
+	s.see("Which model?", "fake").press("1\r").see("It works.", "medium autonomy", ">").press("hi\r").see("Hello there.", ">").leave()
+
+	lacks(t, s.text()+u.read(config), key)
+	has(t, u.read(filepath.Join(u.home, ".env")), key)
+	has(t, u.run(0, "doctor").stdout, "made a tool call")
+}
