@@ -1,0 +1,154 @@
+package memory
+
+import (
+	"cmp"
+	"crypto/rand"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/limpet/limpet/internal/store"
+	"github.com/limpet/limpet/internal/text"
+)
+
+// Options configure a Store.
+type Options struct {
+	DB *store.DB
+	// Now gives the time in the owner's zone, where dates in queries are read.
+	Now func() time.Time
+	// Embedder adds search by meaning. It may be nil.
+	Embedder Embedder
+}
+
+// A Store is the memory of every scope. It is safe for concurrent use.
+type Store struct {
+	db       *store.DB
+	now      func() time.Time
+	embedder Embedder
+}
+
+// New returns a Store, without touching the database.
+func New(o Options) *Store {
+	if o.Now == nil {
+		o.Now = time.Now
+	}
+	return &Store{o.DB, o.Now, o.Embedder}
+}
+
+func (s *Store) view(scope Scope, fn func(*shelf) error) error {
+	if err := scope.Check(); err != nil {
+		return err
+	}
+	return s.db.View(func(tx *store.Tx) error {
+		sh, err := openShelf(tx, scope)
+		if err != nil {
+			return err
+		}
+		return fn(sh)
+	})
+}
+
+func (s *Store) update(scope Scope, fn func(*shelf) error) error {
+	if err := scope.Check(); err != nil {
+		return err
+	}
+	return s.db.Update(func(tx *store.Tx) error { return change(tx, scope, fn) })
+}
+
+// Put stores a record and returns it as stored. A known key gets a new
+// version, unless its content and category are the same.
+func (s *Store) Put(scope Scope, r Record) (Record, error) {
+	r.Scope = scope
+	if err := r.Check(); err != nil {
+		return Record{}, err
+	}
+	r = r.complete(s.now())
+	var untidy bool
+	err := s.update(scope, func(sh *shelf) (err error) {
+		untidy = sh.Stage != nil
+		r, err = sh.put(r)
+		return err
+	})
+	if err != nil {
+		return Record{}, err
+	}
+	if untidy {
+		s.tidy(scope)
+	}
+	return r, nil
+}
+
+// messageKey starts the keys that PutMessage makes.
+const messageKey = "msg:"
+
+// PutMessage stores a chat message in the caller's transaction, under a new
+// key. A blank message is left out, and one over 1 MiB is cut to that.
+func (s *Store) PutMessage(tx *store.Tx, scope Scope, r Record) error {
+	if err := scope.Check(); err != nil || strings.TrimSpace(r.Content) == "" {
+		return err
+	}
+	r.Scope, r.Category = scope, Chat
+	r = r.complete(s.now())
+	r.Content = text.Head(r.Content, maxContent)
+	// The random part keeps keys apart when two homes' exports are merged.
+	r.Key = messageKey + strconv.FormatInt(r.Time.Unix(), 36) + strings.ToLower(rand.Text()[:8])
+	return change(tx, scope, func(sh *shelf) error { return sh.add(sh.newID(), r) })
+}
+
+// Get returns the record with that key, or a *NotFoundError.
+func (s *Store) Get(scope Scope, key string) (r Record, err error) {
+	err = s.view(scope, func(sh *shelf) error {
+		for _, id := range sh.ids(key) {
+			if sh.visible(id) {
+				r, err = sh.record(id)
+				return err
+			}
+		}
+		return &NotFoundError{key}
+	})
+	return r, err
+}
+
+// Forget removes a record with all its versions, or all the passages of a
+// document, and says how many records that was. None is a *NotFoundError.
+func (s *Store) Forget(scope Scope, key string) (removed int, err error) {
+	err = s.update(scope, func(sh *shelf) error {
+		// Hidden copies go too, or an import under way would bring the text back.
+		for _, id := range append(sh.ids(key), sh.passages(key)...) {
+			if sh.visible(id) {
+				removed++
+			}
+			if err := sh.remove(id); err != nil {
+				return err
+			}
+		}
+		if removed == 0 {
+			return &NotFoundError{key}
+		}
+		return nil
+	})
+	if err != nil {
+		return 0, err
+	}
+	return removed, nil
+}
+
+// List returns a category's records, newest first. The empty category is
+// everything but Chat, and a limit of 0 is no limit.
+func (s *Store) List(scope Scope, name string, limit int) ([]Record, error) {
+	records := []Record{}
+	err := s.view(scope, func(sh *shelf) (err error) {
+		records, err = sh.list(category(name), limit)
+		return err
+	})
+	return records, err
+}
+
+// Cores lists the Core records in the caller's transaction, reading no others.
+func (s *Store) Cores(tx *store.Tx, scope Scope, limit int) ([]Record, error) {
+	sh, err := openShelf(tx, scope)
+	if err = cmp.Or(scope.Check(), err); err != nil {
+		return nil, err
+	}
+	return sh.list(Core, limit)
+}

@@ -1,0 +1,142 @@
+// Package memory keeps what an agent was told, and finds it again.
+//
+// Records and their index live in the shared store and change in one
+// transaction. Nothing is cached, so several processes can use them at once.
+// Each scope has an index of its own: not even a ranking depends on another's.
+package memory
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+	"unicode"
+	"unicode/utf8"
+)
+
+// A Scope is whose memory a record is in: Owner, "person:ID" or "channel:ID".
+type Scope string
+
+// Owner is the scope of the owner, who is also the user at the terminal.
+const Owner Scope = "owner"
+
+// Categories with a meaning. Any other name is only a label.
+const (
+	Core     = "core"
+	Chat     = "conversation"
+	Document = "document"
+)
+
+const (
+	maxKey      = 500
+	maxContent  = 1 << 20
+	maxDocument = 10 << 20
+)
+
+// Check returns an *InvalidError for an empty or malformed scope.
+func (s Scope) Check() error {
+	kind, id, _ := strings.Cut(string(s), ":")
+	odd := func(r rune) bool { return unicode.IsSpace(r) || unicode.IsControl(r) || r == utf8.RuneError }
+	if s == Owner || (kind == "person" || kind == "channel") && id != "" && len(id) <= maxKey && !strings.ContainsFunc(id, odd) {
+		return nil
+	}
+	return invalid("%.60q is not a scope: use owner, person:ID or channel:ID", string(s))
+}
+
+// A Record is one memory, message or passage.
+type Record struct {
+	Key      string    `json:"key"`
+	Content  string    `json:"content"`
+	Category string    `json:"category"` // in lower case; "note" by default
+	Time     time.Time `json:"time"`
+	Scope    Scope     `json:"scope,omitempty"`
+	Source   string    `json:"source,omitempty"`
+	// Versions are the earlier ones, oldest first. They aren't searchable.
+	Versions []Version `json:"versions,omitempty"`
+	// Records that share a Conversation are neighbours, in the order stored.
+	Conversation string `json:"conversation,omitempty"`
+	Speaker      string `json:"speaker,omitempty"`
+}
+
+// A Version is what a record once held.
+type Version struct {
+	Content  string    `json:"content"`
+	Category string    `json:"category"`
+	Source   string    `json:"source,omitempty"`
+	Time     time.Time `json:"time"`
+}
+
+// An InvalidError says why a record or scope was refused.
+type InvalidError struct{ Reason string }
+
+func (e *InvalidError) Error() string { return e.Reason }
+
+func invalid(format string, args ...any) error { return &InvalidError{fmt.Sprintf(format, args...)} }
+
+// A NotFoundError means that the scope has no record with that key.
+type NotFoundError struct{ Key string }
+
+func (e *NotFoundError) Error() string { return fmt.Sprintf("no memory has the key %q", e.Key) }
+
+// Check returns an *InvalidError if the record, with its Scope, can't be stored.
+func (r Record) Check() error {
+	switch {
+	case strings.TrimSpace(r.Key) == "":
+		return invalid("a memory needs a key")
+	case len(r.Key) > maxKey:
+		return invalid("the key is %d bytes long; the limit is %d", len(r.Key), maxKey)
+	case !utf8.ValidString(r.Key):
+		return invalid("the key %q is not UTF-8 text", r.Key)
+	case strings.TrimSpace(r.Content) == "":
+		return invalid("the memory %q needs content", r.Key)
+	case len(r.Content) > maxContent:
+		return invalid("the content of %q is over the limit of 1 MiB; add it as a document instead", r.Key)
+	case len(r.Category) > maxKey || strings.ContainsFunc(r.Category, unicode.IsControl):
+		return invalid("the category of %q must be one line of at most %d bytes", r.Key, maxKey)
+	}
+	return r.Scope.Check()
+}
+
+func category(name string) string { return strings.ToLower(strings.TrimSpace(name)) }
+
+// complete fills in the defaults, and makes r what it will be once read back.
+func (r Record) complete(now time.Time) Record {
+	for _, field := range []*string{&r.Content, &r.Source, &r.Speaker, &r.Conversation} {
+		*field = strings.ToValidUTF8(*field, "\uFFFD")
+	}
+	r.Category = cmp.Or(category(r.Category), "note")
+	r.Versions = slices.Clone(r.Versions)
+	if r.Time.IsZero() {
+		r.Time = now.Round(0)
+	}
+	return r
+}
+
+func (r Record) version() Version { return Version{r.Content, r.Category, r.Source, r.Time} }
+
+// revised returns r with next as its newest version, and whether that differs
+// from r. Revising twice with the same record is the same as once.
+func (r Record) revised(next Record) (Record, bool) {
+	type gist struct{ content, category string }
+	known := map[gist]bool{{r.Content, r.Category}: true}
+	for _, v := range r.Versions {
+		known[gist{v.Content, v.Category}] = true
+	}
+	versions := slices.Clone(r.Versions)
+	same := r.Content == next.Content && r.Category == next.Category
+	if !same {
+		versions = append(versions, r.version())
+	}
+	for _, v := range next.Versions {
+		if !known[gist{v.Content, v.Category}] {
+			versions = append(versions, v)
+		}
+	}
+	changed := len(versions) > len(r.Versions)
+	if same {
+		next = r
+	}
+	next.Versions = versions
+	return next, changed
+}
