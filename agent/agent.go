@@ -31,6 +31,8 @@ type Options struct {
 	OfferAll bool
 	// Instructions are the owner's addition to the system prompt.
 	Instructions string
+	// Memory may be nil.
+	Memory Memory
 }
 
 // An Agent runs turns. It keeps nothing between them outside the store, so any
@@ -58,6 +60,8 @@ type Input struct {
 	Caller tools.Caller  `json:"caller"`
 	Text   string        `json:"text"`
 	Images []tools.Image `json:"images,omitempty"`
+	// Speaker is the sender's name, where several people can write.
+	Speaker string `json:"speaker,omitempty"`
 }
 
 // An InputError means that a message was not accepted.
@@ -141,7 +145,7 @@ func (a *Agent) Send(ctx context.Context, in Input, hooks Hooks) (Result, error)
 		return Result{}, err
 	}
 	defer lock.Remove()
-	if err := t.begin(in); err != nil {
+	if err := t.begin(ctx, in); err != nil {
 		return Result{}, err
 	}
 	return t.drive(ctx), nil

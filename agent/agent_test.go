@@ -335,3 +335,32 @@ func TestUsageIsNeverZero(t *testing.T) {
 		t.Errorf("the run used %+v, and the day %+v", use, today)
 	}
 }
+
+func TestStopOrPauseDuringAReadHoldsBackTheWriteAfterIt(t *testing.T) {
+	r := newRig(t, call("read", "late"), call("read", "late"), say("ok"))
+	ctx, stop := context.WithCancel(t.Context())
+	// The read lasts until the write has been planned once.
+	planned := make(chan struct{}, 10)
+	r.Add(tools.NewPlanned(tools.Spec{ID: "late", Access: tools.Write}, func(context.Context, tools.Caller, struct{}) (tools.Plan, error) {
+		planned <- struct{}{}
+		return tools.Plan{Run: func(context.Context, tools.Call) (tools.Result, error) { return tools.Result{}, nil }}, nil
+	}))
+	r.during = func(context.Context) { <-planned; stop() }
+	has(t, states(r.send(ctx, "one", record.Stopped)), "failed failed")
+	r.during = func(context.Context) { <-planned; _ = r.Book.SetPaused(true) }
+	has(t, states(r.send(t.Context(), "two", record.Done)), "done refused")
+}
+
+func TestApprovalSurvivesACrashBeforeItIsActedOn(t *testing.T) {
+	r := newRig(t, call("destructive"), say("ok"))
+	parked := r.send(t.Context(), "go", record.Waiting)
+	_, _ = r.Book.Settle(parked.Approval, record.Approved, "test")
+	died, _ := r.Book.Resume(parked.Run, nil)
+	died.Release()
+	if swept, _ := r.Book.Sweep(); len(swept) > 0 {
+		t.Errorf("swept %+v", swept)
+	}
+	if result, err := r.Resume(t.Context(), parked.Run, r.hooks); states(result) != "done" {
+		t.Errorf("%+v, %v", result, err)
+	}
+}

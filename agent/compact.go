@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/limpet/limpet/internal/store"
 	"github.com/limpet/limpet/internal/text"
 )
 
@@ -46,13 +45,10 @@ func (t *turn) fit(ctx context.Context) (shrunk bool, err error) {
 		c.Clip = clipToFit(c.window[0].Messages, left*3/4)
 		t.notice("The latest step is too large for the model's context, so the model sees only its start and end.")
 	}
-	err = t.live.Save(func(tx *store.Tx) error {
-		if err := c.setPrefix(tx, t.prefix()); err != nil {
-			return err
-		}
-		return c.changes(t.book.Now())(tx)
-	})
-	return size(c.request().Messages) < before, err
+	if err := t.rebuildPrefix(); err != nil {
+		return false, err
+	}
+	return size(c.request().Messages) < before, t.live.Save(t.changes())
 }
 
 // clipToFit finds a length for each text at which the messages fit.

@@ -57,9 +57,11 @@ type prefix struct {
 // A conversation is a head with what the model sees of it.
 type conversation struct {
 	head
-	prefix  prefix
-	window  []step
-	unsaved []step
+	prefix prefix
+	window []step
+	// unsaved and newPrefix are what the store doesn't have yet.
+	unsaved   []step
+	newPrefix bool
 }
 
 func nameKey(name string) []byte { return append([]byte(name), 0) }
@@ -89,11 +91,6 @@ func (c *conversation) stale(now time.Time) bool {
 	return c.prefix.System == "" || now.Sub(c.Updated).Abs() >= time.Hour
 }
 
-func (c *conversation) setPrefix(tx *store.Tx, p prefix) error {
-	c.prefix = p
-	return tx.Bucket(prefixesBucket).Put(nameKey(c.Name), p)
-}
-
 func (c *conversation) add(s step) {
 	c.Steps++
 	c.window, c.unsaved = append(c.window, s), append(c.unsaved, s)
@@ -102,9 +99,14 @@ func (c *conversation) add(s step) {
 // changes returns a function that stores the conversation as it is now.
 func (c *conversation) changes(now time.Time) func(*store.Tx) error {
 	c.Updated = now
-	h, steps := c.head, c.unsaved
-	c.unsaved = nil
+	h, steps, p, newPrefix := c.head, c.unsaved, c.prefix, c.newPrefix
+	c.unsaved, c.newPrefix = nil, false
 	return func(tx *store.Tx) error {
+		if newPrefix {
+			if err := tx.Bucket(prefixesBucket).Put(nameKey(h.Name), p); err != nil {
+				return err
+			}
+		}
 		for i, s := range steps {
 			position := h.Steps - uint64(len(steps)-i)
 			if err := tx.Bucket(stepsBucket).Put(slices.Concat(nameKey(h.Name), store.Key(position)), s); err != nil {

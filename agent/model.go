@@ -52,6 +52,8 @@ type Message struct {
 	// Context is what Limpet adds to a user message, such as the time. The
 	// loop folds it into Text before a Model sees the message.
 	Context string `json:"context,omitempty"`
+	// Speaker names who wrote a user message, where several people can.
+	Speaker string `json:"speaker,omitempty"`
 	// Images belong to a user message or a tool result.
 	Images []tools.Image `json:"images,omitempty"`
 

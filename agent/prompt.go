@@ -3,6 +3,7 @@ package agent
 import (
 	"fmt"
 	"runtime"
+	"slices"
 	"strings"
 
 	"github.com/limpet/limpet/internal/text"
@@ -20,18 +21,26 @@ const identity = `You are Limpet, an agent on the user's own computer (%s/%s). D
 // maxNames keeps the prompt from growing with the catalogue.
 const maxNames = 1200
 
-// prefix builds the system prompt and tool list. Nothing that changes from
-// turn to turn belongs here.
-func (a *Agent) prefix() prefix {
-	sent, rest := a.opts.Gate.Registry().Offer(a.opts.OfferAll)
-	system := fmt.Sprintf(identity, runtime.GOOS, runtime.GOARCH)
+// rebuildPrefix builds the system prompt and tool list. Nothing that changes
+// from turn to turn belongs here.
+func (t *turn) rebuildPrefix() error {
+	sent, rest := t.opts.Gate.Registry().Offer(t.opts.OfferAll)
+	parts := []string{fmt.Sprintf(identity, runtime.GOOS, runtime.GOARCH)}
 	if len(rest) > 0 {
-		system += "\n\nMore tools, through tool_search and tool_call: " + catalogue(rest) + "."
+		parts = append(parts, "More tools, through tool_search and tool_call: "+catalogue(rest)+".")
 	}
-	if a.opts.Instructions != "" {
-		system += "\n\n" + a.opts.Instructions
+	parts = append(parts, t.opts.Instructions)
+	if t.opts.Memory != nil {
+		// Notes may take about a sixth of a small window.
+		notes, err := t.opts.Memory.Notes(t.caller, t.window(t.conv.head)/2)
+		if err != nil {
+			return err
+		}
+		parts = append(parts, notes)
 	}
-	return prefix{System: a.book.Secrets.Redact(system), Tools: sent}
+	system := strings.Join(slices.DeleteFunc(parts, func(s string) bool { return s == "" }), "\n\n")
+	t.conv.prefix, t.conv.newPrefix = prefix{System: t.book.Secrets.Redact(system), Tools: sent}, true
+	return nil
 }
 
 // catalogue names tools, and of a dotted family only the family.
@@ -57,13 +66,16 @@ func catalogue(ids []string) string {
 func (a *Agent) userMessage(in Input, caller tools.Caller) Message {
 	now := a.book.Now()
 	context := fmt.Sprintf("%s (UTC%s). Autonomy: %s.", now.Format("Monday 2006-01-02 15:04 MST"), now.Format("-07:00"), caller.Autonomy)
+	if in.Speaker != "" {
+		context += fmt.Sprintf(" From: %q.", in.Speaker)
+	}
 	if caller.DryRun {
 		context += " Dry run: only reads are really made."
 	}
 	if caller.Workspace != "" {
 		context += " Working folder: " + caller.Workspace
 	}
-	return Message{Role: User, Context: context, Images: in.Images,
+	return Message{Role: User, Context: context, Speaker: in.Speaker, Images: in.Images,
 		Text: strings.ToValidUTF8(a.book.Secrets.Redact(in.Text), "\uFFFD")}
 }
 

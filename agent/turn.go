@@ -12,12 +12,14 @@ import (
 
 	"github.com/limpet/limpet/internal/record"
 	"github.com/limpet/limpet/internal/store"
+	"github.com/limpet/limpet/tools"
 )
 
 // A turn is one run in a conversation, while this process holds both.
 type turn struct {
 	*Agent
 	hooks    Hooks
+	caller   tools.Caller
 	live     *record.Live
 	conv     *conversation
 	progress progress
@@ -52,28 +54,33 @@ func (t *turn) notice(format string, args ...any) {
 
 // begin accepts a message: it is stored, with its run, before anything else
 // happens.
-func (t *turn) begin(in Input) (err error) {
+func (t *turn) begin(ctx context.Context, in Input) (err error) {
+	t.caller = in.Caller
+	// Holding the conversation's lock keeps what is read here true.
+	if err := t.book.DB.View(t.load); err != nil {
+		return err
+	}
+	if t.conv.stale(t.book.Now()) {
+		t.conv.Limit = 0
+		if err := t.rebuildPrefix(); err != nil {
+			return err
+		}
+	}
+	message := t.userMessage(in, in.Caller)
+	message.Context += t.recall(ctx, message.Text)
+
 	var notices []string
 	run := record.Run{Kind: record.Turn, Title: in.Text, Caller: in.Caller}
 	t.live, err = t.book.Begin(run, func(tx *store.Tx, live *record.Live) (err error) {
-		if t.conv, err = loadConversation(tx, in.Caller.Conversation); err != nil {
-			return err
-		}
 		if notices, err = t.closeOpen(tx); err != nil {
 			return err
-		}
-		if t.conv.stale(t.book.Now()) {
-			t.conv.Limit = 0
-			if err := t.conv.setPrefix(tx, t.prefix()); err != nil {
-				return err
-			}
 		}
 		t.conv.Open, t.joinsSeen = live.Run().ID, t.joins.Load()
 		if _, err := t.takeQueue(tx); err != nil {
 			return err
 		}
-		t.add([]Message{t.userMessage(in, in.Caller)})
-		return t.conv.changes(t.book.Now())(tx)
+		t.add([]Message{message})
+		return t.changes()(tx)
 	})
 	if err != nil {
 		return err
@@ -82,6 +89,11 @@ func (t *turn) begin(in Input) (err error) {
 		t.notice("%s", notice)
 	}
 	return nil
+}
+
+func (t *turn) load(tx *store.Tx) (err error) {
+	t.conv, err = loadConversation(tx, t.caller.Conversation)
+	return err
 }
 
 // closeOpen ends a turn that was left parked or died, and makes its last step
@@ -116,9 +128,10 @@ func (t *turn) closeOpen(tx *store.Tx) (notices []string, err error) {
 }
 
 func (t *turn) resume(run record.Run) (err error) {
+	t.caller = run.Caller
 	t.joinsSeen = math.MaxUint64 // An earlier process may have queued a message.
-	t.live, err = t.book.Resume(run.ID, func(tx *store.Tx, live *record.Live) (err error) {
-		if t.conv, err = loadConversation(tx, run.Caller.Conversation); err != nil {
+	t.live, err = t.book.Resume(run.ID, func(tx *store.Tx, live *record.Live) error {
+		if err := t.load(tx); err != nil {
 			return err
 		}
 		if t.conv.Open != run.ID {
@@ -158,7 +171,7 @@ func (t *turn) commit(step []Message, end ending) error {
 	if end.outcome == "" && joins == t.joinsSeen {
 		// With nothing to learn from the store, it can work while the model
 		// thinks. On an SD card that is most of a step's own time.
-		save, done := t.conv.changes(t.book.Now()), make(chan error, 1)
+		save, done := t.changes(), make(chan error, 1)
 		go func() { done <- t.live.Save(save) }()
 		t.syncing = sync.OnceValue(func() error { return <-done })
 		return nil
@@ -178,7 +191,7 @@ func (t *turn) commit(step []Message, end ending) error {
 				return err
 			}
 		}
-		return t.conv.changes(t.book.Now())(tx)
+		return t.changes()(tx)
 	})
 }
 

@@ -62,6 +62,7 @@ type batchRun struct {
 	Batch
 	live      *record.Live
 	reads     errgroup.Group
+	reading   bool
 	observing sync.Mutex
 }
 
@@ -89,16 +90,14 @@ func (b *batchRun) start(ctx context.Context, req Request) error {
 		if err != nil || approval.Answer == record.Pending {
 			return err
 		}
+		b.live.Continue()
 		if approval.Answer != record.Approved {
 			b.note(approval.Refusal(call))
 			return nil
 		}
 		req = Request{Key: req.Key, Tool: approval.Tool, Args: approval.Args, Approved: true}
 	}
-	if ctx.Err() != nil {
-		req.Invalid = errors.New("the run was stopped, so this call did not run")
-	}
-	d, err := b.decide(ctx, b.live.Run().Caller, req)
+	d, err := b.decideNow(ctx, req)
 	if err != nil {
 		return err
 	}
@@ -108,6 +107,22 @@ func (b *batchRun) start(ctx context.Context, req Request) error {
 	call = b.describe(d)
 	call.Key, call.Approval = req.Key, approval.ID
 	return b.act(ctx, d, call, req.Approved)
+}
+
+// decideNow gives a verdict that is fresh when it is acted on. Anything but a
+// plain read first waits for earlier reads, and a stop or pause may come meanwhile.
+func (b *batchRun) decideNow(ctx context.Context, req Request) (decided, error) {
+	for {
+		if ctx.Err() != nil {
+			req.Invalid = errors.New("the run was stopped, so this call did not run")
+		}
+		d, err := b.decide(ctx, b.live.Run().Caller, req)
+		if err != nil || !b.reading || d.Access == Read && d.Decision != Ask {
+			return d, err
+		}
+		_ = b.reads.Wait()
+		b.reading = false
+	}
 }
 
 // describe is the record of a call before anything has happened to it.
@@ -122,6 +137,9 @@ func (b *batchRun) describe(d decided) record.Call {
 	summary := d.Summary
 	if summary == "" && string(args) != "{}" {
 		summary = string(args)
+	}
+	if d.onlyReads {
+		d.Access = Read
 	}
 	return record.Call{Tool: text.Line(d.Tool, 200), Args: args, Summary: text.Line(summary, 200), Access: d.Access, Started: b.book.Now()}
 }
@@ -139,7 +157,7 @@ func (b *batchRun) act(ctx context.Context, d decided, call record.Call, approve
 	case d.Decision == Ask && !approved:
 		return b.ask(d, call)
 	case d.Access == Read:
-		call.State = record.CallRunning
+		call.State, b.reading = record.CallRunning, true
 		b.note(call)
 		b.reads.Go(func() error {
 			b.note(b.execute(ctx, d, call))
@@ -156,7 +174,6 @@ func (b *batchRun) act(ctx context.Context, d decided, call record.Call, approve
 // write syncs the intent first, so that a crash leaves doubt on record and
 // never a silent second try.
 func (b *batchRun) write(ctx context.Context, d decided, call record.Call) error {
-	_ = b.reads.Wait()
 	call.State, call.Started = record.CallRunning, b.book.Now()
 	b.note(call)
 	if err := b.live.Save(nil); err != nil {
@@ -170,7 +187,6 @@ func (b *batchRun) write(ctx context.Context, d decided, call record.Call) error
 
 // ask stores the exact call as a question, and parks the run with it.
 func (b *batchRun) ask(d decided, call record.Call) error {
-	_ = b.reads.Wait()
 	now := b.book.Now()
 	question := record.Approval{
 		Run: b.live.Run().ID, Tool: d.Tool, Args: d.args, Access: d.Access, Person: d.caller.Person,

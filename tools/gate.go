@@ -72,6 +72,8 @@ type decided struct {
 	args   json.RawMessage
 	plan   Plan
 	caller Caller
+	// onlyReads says that the tool changes nothing, whatever consent the call needs.
+	onlyReads bool
 	// invalid is why the call can't be made at all.
 	invalid error
 }
@@ -83,7 +85,7 @@ func (g *Gate) decide(ctx context.Context, caller Caller, req Request) (decided,
 	d := decided{caller: caller, Verdict: Verdict{Tool: req.Tool, Access: Read, Confinement: "none"}}
 	t, args, err := g.registry.resolve(req.Tool, req.Args)
 	if d.args = args; t != nil {
-		d.Tool, d.Access = t.spec.ID, t.spec.Access
+		d.Tool, d.Access, d.onlyReads = t.spec.ID, t.spec.Access, t.spec.Access == Read
 	}
 	if err = cmp.Or(req.Invalid, err); err == nil {
 		err = d.classify(ctx, t)
@@ -118,7 +120,10 @@ func (g *Gate) decide(ctx context.Context, caller Caller, req Request) (decided,
 			d.grants = nil // A grant is listed for all to see.
 		}
 	}
-	if mark := g.book.Secrets.Mark(string(d.args)); mark != "" && d.Access != Read {
+	if d.Access == Read {
+		return d, nil
+	}
+	if mark := g.book.Secrets.Mark(d.args); mark != "" {
 		return d.refuse(mark + " stands for a secret that is hidden from you, and must never be written anywhere; leave that text untouched, for example with a smaller file_edit"), nil
 	}
 	return d, nil

@@ -258,6 +258,7 @@ func TestSecrets(t *testing.T) {
 	}
 	r.SetAutonomy(tools.High)
 	wantState(t, r.Call("probe", probeArgs{Say: done.Output}), record.CallRefused, "must never be written")
+	wantState(t, r.Call("probe", `{"say":"\u005bredacted:KEY]"}`), record.CallRefused, "must never be written")
 }
 
 func TestLongOutputIsCappedAndKept(t *testing.T) {

@@ -142,6 +142,9 @@ type Call struct {
 	Caller Caller
 	// Run is the id of the run that the call belongs to.
 	Run string
+	// Redact replaces known secrets. The gate does that to every result, so a
+	// tool needs it only for text that it cuts up or stores.
+	Redact func(string) string
 }
 
 // A Result is what a tool gives back.

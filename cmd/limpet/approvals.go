@@ -86,17 +86,17 @@ func (c *cli) grantsCommand() *cobra.Command {
 }
 
 func (c *cli) pauseCommand() *cobra.Command {
-	return c.command("pause", "Emergency stop: refuse all but reads, in every process", c.setPaused(true,
+	return plainCommand("pause", "Emergency stop: refuse all but reads, in every process", c.setPaused(true,
 		"Paused. Until `limpet resume`, every Limpet process on this home refuses all but reads."))
 }
 
 func (c *cli) resumeCommand() *cobra.Command {
-	return c.command("resume", "End a pause", c.setPaused(false, "Resumed."))
+	return plainCommand("resume", "End a pause", c.setPaused(false, "Resumed."))
 }
 
-func (c *cli) setPaused(on bool, message string) action {
-	return func(_ context.Context, a *app.App, _ []string) error {
-		if err := a.Book.SetPaused(on); err != nil {
+func (c *cli) setPaused(on bool, message string) func(context.Context, []string) error {
+	return func(context.Context, []string) error {
+		if err := app.SetPaused(c.Options, on); err != nil {
 			return err
 		}
 		return c.print(struct {

@@ -169,3 +169,23 @@ func TestSecretsStayInside(t *testing.T) {
 	}
 	lacks(t, string(u.lastRequest().Body), "MY_KEY=")
 }
+
+func TestSearchDoesNotCutASecretInHalf(t *testing.T) {
+	u := newUser(t)
+	u.configure(`api_key = "sk-live-0123456789abcdef"`)
+	u.write("app.min.js", "start "+strings.Repeat("sk-live-0123456789abcdef,", 40))
+	lacks(t, u.run(0, "tools", "call", "content_search", "--arg", "pattern=start").stdout, "sk-")
+}
+
+func TestLostOutputIsAFailure(t *testing.T) {
+	u := newUser(t, fake.Say("hello"))
+	closed, err := os.Open(os.DevNull) // Open only to read, so writing fails.
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer closed.Close()
+	cmd := u.command("ask", "hi")
+	cmd.Stdout = closed
+	_ = cmd.Run()
+	equal(t, "the exit code", cmd.ProcessState.ExitCode(), 1)
+}

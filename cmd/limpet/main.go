@@ -2,6 +2,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -18,12 +19,34 @@ import (
 	"github.com/limpet/limpet/internal/record"
 	"github.com/limpet/limpet/internal/store"
 	"github.com/limpet/limpet/internal/tty"
+	"github.com/limpet/limpet/memory"
 	"github.com/limpet/limpet/tools"
 )
 
 func main() {
 	c := &cli{Streams: app.Streams{In: os.Stdin, Out: os.Stdout, Err: os.Stderr}}
-	os.Exit(c.main(os.Args[1:]))
+	out := &checkedWriter{Writer: os.Stdout}
+	if !tty.IsTerminal(os.Stdout) {
+		c.Out = out
+	}
+	code := c.main(os.Args[1:])
+	if out.err != nil && code == 0 {
+		fmt.Fprintln(os.Stderr, "limpet: the output was lost:", out.err)
+		code = exitFailed
+	}
+	os.Exit(code)
+}
+
+// A checkedWriter remembers a failure, so that not every print has to check.
+type checkedWriter struct {
+	io.Writer
+	err error
+}
+
+func (w *checkedWriter) Write(p []byte) (int, error) {
+	n, err := w.Writer.Write(p)
+	w.err = cmp.Or(w.err, err)
+	return n, err
 }
 
 // cli is the global flags and streams that every command shares.
@@ -111,7 +134,7 @@ func exitCode(err error) int {
 		return exitWaiting
 	}
 	if is[*app.UsageError](err) || is[*config.Error](err) || is[*agent.InputError](err) ||
-		is[*tools.UnknownError](err) || is[*tools.ArgumentError](err) ||
+		is[*memory.InvalidError](err) || is[*tools.UnknownError](err) || is[*tools.ArgumentError](err) ||
 		is[*store.DamagedError](err) || is[*store.NewerError](err) {
 		return exitUsage
 	}

@@ -28,7 +28,7 @@ func (c *cli) root() *cobra.Command {
 	root.AddCommand(
 		c.askCommand(), c.initCommand(), c.demoCommand(), c.doctorCommand(), c.versionCommand(), c.configCommand(),
 		c.toolsCommand(), c.approvalsCommand(), c.grantsCommand(), c.runsCommand(), c.undoCommand(),
-		c.pauseCommand(), c.resumeCommand(),
+		c.pauseCommand(), c.resumeCommand(), c.memoryCommand(),
 	)
 	return root
 }

@@ -16,6 +16,7 @@ func TestFirstRunSetsUpAndChats(t *testing.T) {
 	if err := os.RemoveAll(u.home); err != nil {
 		t.Fatal(err)
 	}
+	u.env = []string{"LIMPET_API_KEY=sk-stale-0123456789"}
 	s := u.sit()
 	try := func(key string) {
 		s.see("Where does your model run?", "the demo").press("Another OpenAI-compatible server\r").see("Server address").press(u.model.URL + "\r").see("API key").press(key + "\r")

@@ -19,9 +19,11 @@ import (
 	"github.com/limpet/limpet/internal/secret"
 	"github.com/limpet/limpet/internal/store"
 	"github.com/limpet/limpet/internal/undo"
+	"github.com/limpet/limpet/memory"
 	"github.com/limpet/limpet/tools"
 	"github.com/limpet/limpet/tools/files"
 	"github.com/limpet/limpet/tools/git"
+	"github.com/limpet/limpet/tools/recall"
 	"github.com/limpet/limpet/tools/shell"
 )
 
@@ -36,6 +38,7 @@ type App struct {
 	Book      *record.Book
 	Gate      *tools.Gate
 	Undo      *undo.Log
+	Memory    *memory.Store
 	Workspace string
 }
 
@@ -68,6 +71,7 @@ func Open(o Options) (*App, error) {
 	db, zone := store.Open(home), cfg.Location()
 	a.Book = &record.Book{DB: db, Secrets: secret.New(cfg.Secrets()), Now: func() time.Time { return time.Now().In(zone) }}
 	a.Undo = undo.New(db)
+	a.Memory = memory.New(memory.Options{DB: db, Now: a.Book.Now, Embedder: a.embedder()})
 
 	registry := tools.NewRegistry()
 	a.Gate = tools.NewGate(tools.GateOptions{
@@ -93,12 +97,17 @@ func workspace(flag string) (string, error) {
 	return dir, nil
 }
 
-func (a *App) builtins() []*tools.Tool {
+func (a *App) bounds() sandbox.Bounds {
 	t := a.Config.Tools
-	bounds := sandbox.Bounds{Home: a.Config.Home, FileRoots: t.FileRoots, ReadRoots: t.ReadRoots, PassEnv: t.PassEnv}
+	return sandbox.Bounds{Home: a.Config.Home, FileRoots: t.FileRoots, ReadRoots: t.ReadRoots, PassEnv: t.PassEnv}
+}
+
+func (a *App) builtins() []*tools.Tool {
+	bounds := a.bounds()
 	return slices.Concat(
 		files.New(bounds, a.Undo),
-		shell.New(bounds, t.AllowShell),
+		shell.New(bounds, a.Config.Tools.AllowShell),
+		recall.New(recall.Options{Memory: a.Memory, Bounds: bounds}),
 		[]*tools.Tool{git.New(bounds)},
 	)
 }
@@ -120,6 +129,7 @@ func (a *App) agentOn(model agent.Model, name string) *agent.Agent {
 	return agent.New(agent.Options{
 		Model: model, ModelName: name, ContextTokens: cfg.Model.ContextTokens, Gate: a.Gate, Book: a.Book,
 		MaxSteps: cfg.Agent.MaxSteps, OfferAll: cfg.Tools.Offer == "all", Instructions: cfg.Agent.Instructions,
+		Memory: turnMemory{a},
 	})
 }
 

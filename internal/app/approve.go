@@ -5,8 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"time"
 
 	"github.com/limpet/limpet/agent"
+	"github.com/limpet/limpet/internal/config"
 	"github.com/limpet/limpet/internal/record"
 	"github.com/limpet/limpet/internal/store"
 	"github.com/limpet/limpet/internal/tty"
@@ -21,6 +23,9 @@ func (a *App) Answer(ctx context.Context, id string, answer record.Answer, s Str
 	}
 	report, err := a.Book.Report(question.Run)
 	if err != nil {
+		return agent.Result{}, err
+	}
+	if err := a.Book.CanApprove(question, answer); err != nil {
 		return agent.Result{}, err
 	}
 	// Find out before answering whether the run could go on from here.
@@ -74,4 +79,14 @@ func (a *App) sweep(w io.Writer) error {
 		fmt.Fprintln(w, tty.Clean(report.Abandoned()))
 	}
 	return err
+}
+
+// SetPaused turns the emergency stop on or off. It reads no config, so it works
+// when that is broken.
+func SetPaused(o Options, on bool) error {
+	home, err := config.Home(o.Home)
+	if err != nil {
+		return err
+	}
+	return (&record.Book{DB: store.Open(home), Now: time.Now}).SetPaused(on)
 }

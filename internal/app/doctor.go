@@ -42,10 +42,12 @@ func (a *App) Doctor(ctx context.Context) []Check {
 		check func(context.Context) (Health, string)
 	}{
 		{"config", a.checkConfig}, {"database", a.checkDatabase}, {"policy", a.checkPolicy},
-		{"sandbox", a.checkSandbox}, {"git", checkGit}, {"model", a.checkModel},
+		{"sandbox", a.checkSandbox}, {"git", checkGit}, {"model", a.checkModel}, {"embedding", a.checkEmbeddings},
 	} {
-		status, detail := c.check(ctx)
-		checks = append(checks, Check{c.name, status, a.Book.Secrets.Redact(detail)})
+		// What isn't in use has no status.
+		if status, detail := c.check(ctx); status != "" {
+			checks = append(checks, Check{c.name, status, a.Book.Secrets.Redact(detail)})
+		}
 	}
 	return checks
 }
@@ -135,4 +137,16 @@ func (a *App) checkModel(ctx context.Context) (Health, string) {
 		return Failure, name + ": " + err.Error()
 	}
 	return Healthy, name + " made a tool call"
+}
+
+func (a *App) checkEmbeddings(ctx context.Context) (Health, string) {
+	e := a.embedder()
+	if e == nil {
+		return "", ""
+	}
+	vectors, err := e.Embed(ctx, []string{"test"})
+	if err != nil {
+		return Warning, "recall goes by keywords alone: " + err.Error()
+	}
+	return Healthy, fmt.Sprintf("%s gives %d dimensions", a.Config.Embeddings.Name, len(vectors[0]))
 }

@@ -25,8 +25,9 @@ var (
 		"agent":        {"tools", "internal/record"},
 		"agent/":       {"agent", "tools", "internal/record"},
 		"tools":        {"internal/record"},
-		"tools/":       {"tools", "memory", "scheduler", "peripherals", "internal/sandbox", "internal/place", "internal/undo"},
+		"tools/":       {"tools", "memory", "scheduler", "peripherals", "internal/sandbox", "internal/place", "internal/undo", "internal/notes"},
 
+		"internal/notes":     {"memory"},
 		"internal/place":     {"tools", "internal/sandbox"},
 		"internal/undo":      {"internal/place"},
 		"internal/demo":      {"agent", "tools"},

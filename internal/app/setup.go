@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"slices"
 	"strings"
 	"time"
@@ -144,8 +145,8 @@ func (w setup) save(p config.Provider, m config.Model) error {
 	if m.APIKey != "" {
 		variable := cmp.Or(p.KeyEnv, "LIMPET_API_KEY")
 		// The environment outranks .env, so a stale key there needs another name.
-		if old := w.Config.Env(variable); old != "" && old != m.APIKey {
-			variable = "LIMPET_API_KEY"
+		for os.Getenv(variable) != "" && os.Getenv(variable) != m.APIKey {
+			variable += "_2"
 		}
 		if err := config.SetEnv(home, variable, m.APIKey); err != nil {
 			return err

@@ -26,11 +26,13 @@ import (
 // Config is the effective configuration: defaults filled in, variables
 // expanded and paths absolute.
 type Config struct {
-	Agent  Agent  `toml:"agent"`
-	Model  Model  `toml:"model"`
-	Policy Policy `toml:"policy"`
-	Tools  Tools  `toml:"tools"`
-	Home   string `toml:"-"`
+	Agent      Agent      `toml:"agent"`
+	Model      Model      `toml:"model"`
+	Policy     Policy     `toml:"policy"`
+	Tools      Tools      `toml:"tools"`
+	Memory     Memory     `toml:"memory"`
+	Embeddings Embeddings `toml:"embeddings"`
+	Home       string     `toml:"-"`
 
 	source source
 }
@@ -62,6 +64,19 @@ type Tools struct {
 	PassEnv    []string `toml:"pass_env" is:"variable"`
 	Offer      string   `toml:"offer" default:"everyday" oneof:"everyday all"`
 	Timeout    Duration `toml:"timeout" default:"120s"`
+}
+
+// Memory is the [memory] section.
+type Memory struct {
+	Recall int `toml:"recall" default:"5" min:"0" max:"50"`
+}
+
+// Embeddings is the [embeddings] section.
+type Embeddings struct {
+	Name       string `toml:"name" is:"word"`
+	BaseURL    string `toml:"base_url" is:"url"`
+	APIKey     string `toml:"api_key" is:"secret"`
+	Dimensions int    `toml:"dimensions" min:"0"`
 }
 
 // Duration is a positive length of time, written as "90s", "2d" or a number of seconds.

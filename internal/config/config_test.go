@@ -71,11 +71,15 @@ func TestDefaults(t *testing.T) {
 	home := filepath.Join(newHome(t, "", ""), "absent")
 	t.Setenv("TZ", ":/usr/share/zoneinfo/Asia/Tokyo")
 	c := load(t, home)
-	want := `{"agent":{"autonomy_level":"medium","instructions":"","max_steps":50,"timezone":"Asia/Tokyo","workspace":"` + home + `/workspace"},` +
-		`"model":{"api_key":"","base_url":"","context_tokens":128000,"max_tokens":0,"name":"","provider":"","reasoning_effort":"","temperature":null},` +
-		`"policy":{"allow":["memory_store","brain_add"],"approval_timeout":"24h","ask":[],"deny":[]},` +
-		`"tools":{"allow_shell":true,"file_roots":[],"offer":"everyday","pass_env":[],"read_roots":[],"timeout":"120s"}}`
-	if got := asJSON(t, c.Get, ""); got != want {
+	sections := []string{
+		`"agent":{"autonomy_level":"medium","instructions":"","max_steps":50,"timezone":"Asia/Tokyo","workspace":"` + home + `/workspace"}`,
+		`"embeddings":{"api_key":"","base_url":"","dimensions":0,"name":""}`,
+		`"memory":{"recall":5}`,
+		`"model":{"api_key":"","base_url":"","context_tokens":128000,"max_tokens":0,"name":"","provider":"","reasoning_effort":"","temperature":null}`,
+		`"policy":{"allow":["memory_store","brain_add"],"approval_timeout":"24h","ask":[],"deny":[]}`,
+		`"tools":{"allow_shell":true,"file_roots":[],"offer":"everyday","pass_env":[],"read_roots":[],"timeout":"120s"}`,
+	}
+	if got, want := asJSON(t, c.Get, ""), "{"+strings.Join(sections, ",")+"}"; got != want {
 		t.Errorf("got  %s\nwant %s", got, want)
 	}
 	if c.Tools.Timeout.Duration != 2*time.Minute || c.Location() != time.Local {

@@ -156,6 +156,17 @@ func (b *Book) Settle(id string, answer Answer, by string) (a Approval, err erro
 	return b.shown(a), err
 }
 
+// CanApprove refuses a yes during a pause, which would use the question up on a
+// call that can't run.
+func (b *Book) CanApprove(a Approval, answer Answer) error {
+	return b.DB.View(func(tx *store.Tx) error {
+		if answer != Denied && a.Answer == Pending && a.Access != Read && Paused(tx) {
+			return fmt.Errorf("approval %s stays open, since Limpet is paused; run `limpet resume` first", a.ID)
+		}
+		return nil
+	})
+}
+
 // Refusal gives a call the state and words of an answer that isn't yes.
 func (a Approval) Refusal(call Call) Call {
 	switch a.Answer {
@@ -173,18 +184,12 @@ func (a Approval) Refusal(call Call) Call {
 // this process can go on. Looking and letting go are one step, so whoever
 // settles the question knows from Alive whether the run is theirs to finish.
 func (l *Live) Park(question string, leaving bool) (parked bool, err error) {
-	err = l.book.DB.Update(func(tx *store.Tx) error {
+	err = l.book.DB.View(func(tx *store.Tx) error {
 		a, err := l.book.Exact(tx, question)
-		if err != nil {
-			return err
+		if parked = err == nil && (a.Answer == Pending || leaving); parked {
+			l.Release()
 		}
-		if parked = a.Answer == Pending || leaving; parked {
-			l.End(Waiting, nil)
-			defer l.Release()
-		} else {
-			l.Continue()
-		}
-		return putRun(tx, l.Run())
+		return err
 	})
 	return parked, err
 }

@@ -152,7 +152,11 @@ func (b *Book) report(tx *store.Tx, id string) (Report, error) {
 	calls, err := store.All[Call](tx.Bucket(callsBucket), runKey(id))
 	for i := range calls {
 		if !run.Outcome.open() && !calls[i].orphan() && calls[i].State == CallWaiting {
-			calls[i] = Approval{Answer: Expired}.Refusal(calls[i])
+			a, err := b.Exact(tx, calls[i].Approval)
+			if err != nil {
+				return Report{}, err
+			}
+			calls[i] = a.Refusal(calls[i])
 		}
 	}
 	return Report{run, calls}, err

@@ -49,8 +49,21 @@ type Caller struct {
 	Person       string `json:"person,omitempty"`
 	Workspace    string `json:"workspace,omitempty"`
 	Conversation string `json:"conversation,omitempty"`
+	// Scope is whose memory is used, if not Person's own: "channel:ID".
+	Scope string `json:"scope,omitempty"`
 	// Autonomy can only lower the gate's own level.
 	Autonomy Autonomy `json:"autonomy,omitempty"`
 	// DryRun runs reads and stubs every other call.
 	DryRun bool `json:"dry_run,omitempty"`
+}
+
+// MemoryScope names the memory that the caller may read and add to.
+func (c Caller) MemoryScope() string {
+	switch {
+	case c.Scope != "":
+		return c.Scope
+	case c.Person != "":
+		return "person:" + c.Person
+	}
+	return "owner"
 }

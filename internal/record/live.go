@@ -55,7 +55,13 @@ func (b *Book) Resume(id string, with func(*store.Tx, *Live) error) (*Live, erro
 		if o := live.run.Outcome; o != Waiting && o != Interrupted {
 			return live, &EndedError{live.run}
 		}
-		live.Continue()
+		// A run with a question stays waiting until the answer is acted on, so
+		// that a crash before then loses nothing.
+		if live.Report().Question() == "" {
+			live.Continue()
+		} else {
+			live.End(Waiting, nil)
+		}
 		return live, nil
 	})
 }

@@ -3,6 +3,7 @@
 package secret
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/json"
 	"slices"
@@ -81,11 +82,17 @@ func (s *Set) RedactJSON(raw json.RawMessage) json.RawMessage {
 	}
 }
 
-// Mark returns the first redaction mark in text, or "".
-func (s *Set) Mark(text string) string {
-	for _, e := range s.all() {
-		if strings.Contains(text, e.mark) {
-			return e.mark
+// Mark returns the first redaction mark in a JSON value's strings, or "".
+func (s *Set) Mark(raw json.RawMessage) string {
+	for dec := json.NewDecoder(bytes.NewReader(raw)); len(s.all()) > 0; {
+		token, err := dec.Token()
+		if err != nil {
+			break
+		}
+		for _, e := range s.all() {
+			if text, _ := token.(string); strings.Contains(text, e.mark) {
+				return e.mark
+			}
 		}
 	}
 	return ""

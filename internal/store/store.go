@@ -68,8 +68,8 @@ func (db *DB) Update(fn func(*Tx) error) error {
 }
 
 func (db *DB) absent() bool {
-	info, err := os.Stat(db.Path())
-	return errors.Is(err, fs.ErrNotExist) || err == nil && info.Size() == 0
+	_, err := os.Stat(db.Path())
+	return errors.Is(err, fs.ErrNotExist)
 }
 
 // locked runs fn under the store's lock. Readers take the exclusive lock too,
@@ -142,6 +142,10 @@ func (db *DB) transact(write bool, fn func(*Tx) error) (err error) {
 	file, err := bolt.Open(db.Path(), 0o600, &bolt.Options{
 		ReadOnly: !write, Timeout: db.wait, NoStatistics: true,
 		OpenFile: func(name string, flag int, mode os.FileMode) (f *os.File, err error) {
+			// bbolt would take a file that was cut to nothing for a new one.
+			if info, err := os.Stat(name); err == nil && info.Size() == 0 {
+				return nil, errors.New("the file is empty")
+			}
 			raw, err = os.OpenFile(name, flag, mode)
 			return raw, err
 		},

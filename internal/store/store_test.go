@@ -111,6 +111,7 @@ func TestNewerFileIsUntouched(t *testing.T) {
 func TestDamagedFileIsReportedAndUntouched(t *testing.T) {
 	page := os.Getpagesize()
 	for name, damage := range map[string]func([]byte) []byte{
+		"empty":     func([]byte) []byte { return nil },
 		"text":      func([]byte) []byte { return []byte("not a database") },
 		"cut short": func(b []byte) []byte { return b[:3*page] },
 		"no header": func(b []byte) []byte { return append(make([]byte, 2*page), b[2*page:]...) },

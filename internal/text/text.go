@@ -3,6 +3,7 @@ package text
 
 import (
 	"fmt"
+	"io"
 	"strings"
 	"unicode/utf8"
 
@@ -13,9 +14,14 @@ import (
 
 // Decode turns a file that a person saved into text with plain line ends.
 func Decode(data []byte) (string, error) {
-	s, _, err := transform.String(unicode.BOMOverride(unicode.UTF8.NewDecoder()), string(data))
+	s, _, err := transform.String(decoder(), string(data))
 	return strings.ReplaceAll(s, "\r\n", "\n"), err
 }
+
+// NewReader is Decode for a file too large to hold, and leaves line ends alone.
+func NewReader(r io.Reader) io.Reader { return transform.NewReader(r, decoder()) }
+
+func decoder() transform.Transformer { return unicode.BOMOverride(unicode.UTF8.NewDecoder()) }
 
 // Head returns at most the first n bytes of s, without splitting a character.
 func Head(s string, n int) string {

@@ -3,6 +3,7 @@ package text
 import (
 	"strings"
 	"testing"
+	"time"
 	"unicode/utf8"
 )
 
@@ -29,6 +30,25 @@ func TestNearest(t *testing.T) {
 	for word, want := range map[string]string{"Meduim": "medium", "hgh": "high", "banana": "", "ｍｅｄｉｕｍ": ""} {
 		if got := Nearest(word, []string{"low", "medium", "high"}); got != want {
 			t.Errorf("Nearest(%q) = %q", word, got)
+		}
+	}
+}
+
+func TestTime(t *testing.T) {
+	paris := time.FixedZone("", 3600)
+	for _, spelled := range []string{"2026-03-01T13:00:00Z", "2026-03-01 14:00", "2026/3/1 2:00 pm", "March 1, 2026 2PM", "1 mar 2026 13:00 UTC", "2026-03-01T15:00:00.000+0200"} {
+		if got, err := Time(spelled, paris); got.UTC().Format(time.DateTime) != "2026-03-01 13:00:00" {
+			t.Errorf("Time(%q) = %v, %v", spelled, got, err)
+		}
+	}
+	for _, spelled := range []string{"14/03/2026", "3/14/2026", "14.03.2026"} {
+		if got, err := Time(spelled, paris); got.Format(time.DateOnly) != "2026-03-14" {
+			t.Errorf("Time(%q) = %v, %v", spelled, got, err)
+		}
+	}
+	for _, bad := range []string{"01/03/2026", "2026-02-30", "soon"} {
+		if got, err := Time(bad, paris); err == nil {
+			t.Errorf("Time(%q) = %v", bad, got)
 		}
 	}
 }

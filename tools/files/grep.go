@@ -46,6 +46,7 @@ type grep struct {
 	re     *regexp.Regexp
 	reader *bufio.Reader
 	line   []byte
+	redact func(string) string
 }
 
 func (f *family) grep(_ context.Context, c tools.Caller, a grepArgs) (tools.Plan, error) {
@@ -57,8 +58,8 @@ func (f *family) grep(_ context.Context, c tools.Caller, a grepArgs) (tools.Plan
 	if err != nil {
 		return tools.Plan{}, err
 	}
-	plan := p.Plan(func(ctx context.Context, _ tools.Call) (tools.Result, error) {
-		g := grep{search: search{Place: p, max: cmp.Or(a.MaxResults, defaultResults)}, grepArgs: a, re: re, reader: bufio.NewReaderSize(nil, 32<<10)}
+	plan := p.Plan(func(ctx context.Context, call tools.Call) (tools.Result, error) {
+		g := grep{search: search{Place: p, max: cmp.Or(a.MaxResults, defaultResults)}, grepArgs: a, re: re, redact: call.Redact, reader: bufio.NewReaderSize(nil, 32<<10)}
 		return g.result(g.start(ctx), "No matches.", "Narrow the pattern, path or include, or raise max_results.")
 	})
 	plan.Summary = a.Pattern
@@ -168,6 +169,8 @@ func (g *grep) next(r *bufio.Reader, failed *error) bool {
 	var err error
 	if g.line, err = readLine(r, g.line[:0], 0, maxLine); len(g.line) > maxLine {
 		err = errors.New("a line is over the limit of 16 MiB")
+	} else if len(g.line) > snippetBytes { // A cut could leave half of a secret.
+		g.line = append(g.line[:0], g.redact(string(g.line))...)
 	}
 	if !errors.Is(err, io.EOF) {
 		*failed = err

@@ -1,0 +1,56 @@
+package openai
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"slices"
+	"strings"
+
+	goopenai "github.com/sashabaranov/go-openai"
+
+	"github.com/limpet/limpet/internal/text"
+)
+
+// Embed returns a vector for each text, in order. Dimensions may be 0.
+func Embed(ctx context.Context, o Options, dimensions int, texts []string) ([][]float32, error) {
+	c := newClient(o)
+	config := goopenai.DefaultConfig(c.APIKey)
+	config.BaseURL, config.HTTPClient = c.BaseURL, boundedClient{c.Client}
+	reply, err := goopenai.NewClientWithConfig(config).CreateEmbeddings(ctx, goopenai.EmbeddingRequestStrings{
+		Model: goopenai.EmbeddingModel(o.Model), Input: texts, Dimensions: dimensions,
+		EncodingFormat: goopenai.EmbeddingEncodingFormatFloat,
+	})
+	vectors := make([][]float32, len(texts))
+	for _, item := range reply.Data {
+		if item.Index >= 0 && item.Index < len(vectors) {
+			vectors[item.Index] = item.Embedding
+		}
+	}
+	if err == nil && slices.ContainsFunc(vectors, func(v []float32) bool { return len(v) == 0 }) {
+		err = errors.New("its reply lacks a vector for some text")
+	}
+	if err != nil {
+		words := cause(err).Error()
+		if c.APIKey != "" {
+			words = strings.ReplaceAll(words, c.APIKey, "[key]")
+		}
+		return nil, fmt.Errorf("no embeddings from %s: %s; check [embeddings]", c.address, text.Line(words, 300))
+	}
+	return vectors, nil
+}
+
+type boundedClient struct{ *http.Client }
+
+func (c boundedClient) Do(req *http.Request) (*http.Response, error) {
+	resp, err := c.Client.Do(req)
+	if err == nil {
+		resp.Body = struct {
+			io.Reader
+			io.Closer
+		}{io.LimitReader(resp.Body, 4*maxReply), resp.Body}
+	}
+	return resp, err
+}

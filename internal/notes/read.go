@@ -1,0 +1,201 @@
+package notes
+
+import (
+	"bufio"
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/limpet/limpet/internal/text"
+	"github.com/limpet/limpet/memory"
+)
+
+const (
+	maxDocument = 10 << 20
+	maxImport   = 256 << 20
+	maxLine     = 16 << 20
+)
+
+// A FileError is a fault in a file to import. Line is 0 if none is to blame.
+type FileError struct {
+	Path string
+	Line int
+	Err  error
+}
+
+func (e *FileError) Error() string {
+	where := e.Path
+	if e.Line > 0 {
+		where = fmt.Sprintf("%s, line %d", e.Path, e.Line)
+	}
+	return fmt.Sprintf("%s: %v; nothing was imported", where, e.Err)
+}
+
+// ReadText reads a document.
+func ReadText(r io.Reader) (string, error) {
+	data, err := io.ReadAll(io.LimitReader(r, maxDocument+1))
+	if err != nil {
+		return "", err
+	} else if len(data) > maxDocument {
+		return "", errors.New("it is over the limit of 10 MiB for a document")
+	}
+	document, err := text.Decode(data)
+	if strings.ContainsRune(document, 0) || strings.HasPrefix(document, "%PDF-") {
+		return "", errors.New("it isn't text; save it as text or Markdown first")
+	}
+	return document, err
+}
+
+// A Reader reads what `memory import` takes.
+type Reader struct {
+	// Zone is for times that name none.
+	Zone *time.Location
+	// Warn hears of anything that is left out.
+	Warn func(string)
+}
+
+// Read reads JSON Lines, a Markdown or text file, or a folder of those two.
+func (r Reader) Read(path string) ([]memory.Record, error) {
+	info, err := os.Stat(path)
+	switch {
+	case err != nil:
+		return nil, &FileError{Path: path, Err: errors.Unwrap(err)}
+	case info.IsDir():
+		return r.folder(path)
+	case isDocument(path):
+		return document(path)
+	case info.Size() > maxImport:
+		return nil, &FileError{Path: path, Err: errors.New("it is over the limit of 256 MiB; split it")}
+	}
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, &FileError{Path: path, Err: errors.Unwrap(err)}
+	}
+	defer file.Close()
+	return r.lines(path, file)
+}
+
+func isDocument(path string) bool {
+	return slices.Contains([]string{".md", ".markdown", ".txt"}, strings.ToLower(filepath.Ext(path)))
+}
+
+func (r Reader) folder(dir string) (records []memory.Record, err error) {
+	skipped := 0
+	err = fs.WalkDir(os.DirFS(dir), ".", func(name string, entry fs.DirEntry, err error) error {
+		switch {
+		case err != nil:
+			return &FileError{Path: filepath.Join(dir, name), Err: err}
+		case name != "." && strings.HasPrefix(entry.Name(), "."):
+			if entry.IsDir() {
+				return fs.SkipDir
+			}
+		case entry.Type().IsRegular() && isDocument(name):
+			more, err := document(filepath.Join(dir, name))
+			records = append(records, more...)
+			return err
+		case !entry.IsDir():
+			skipped++
+		}
+		return nil
+	})
+	if err == nil && skipped > 0 {
+		r.Warn(fmt.Sprintf("Left out %s: only .md and .txt files are read from a folder.", text.Count(skipped, "file")))
+	}
+	return records, err
+}
+
+func document(path string) (records []memory.Record, err error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, &FileError{Path: path, Err: errors.Unwrap(err)}
+	}
+	defer file.Close()
+	content, err := ReadText(file)
+	if err != nil {
+		return nil, &FileError{Path: path, Err: err}
+	}
+	source, _ := filepath.Abs(path)
+	// The keys are those that brain_add would give, so forgetting the path removes them all.
+	key := text.Tail(source, 400)
+	for i, passage := range Passages(content) {
+		records = append(records, memory.Record{Key: fmt.Sprintf("%s#%d", key, i+1), Content: passage,
+			Category: memory.Document, Scope: memory.Owner, Source: source, Conversation: key})
+	}
+	return records, nil
+}
+
+// A line is a record whose times may be spelled as people spell them.
+type line struct {
+	memory.Record
+	Time     string `json:"time"`
+	Versions []struct {
+		memory.Version
+		Time string `json:"time"`
+	} `json:"versions"`
+}
+
+func (r Reader) lines(path string, file io.Reader) (records []memory.Record, err error) {
+	scanner := bufio.NewScanner(text.NewReader(file))
+	scanner.Buffer(nil, maxLine)
+	n, warned := 1, false
+	for ; scanner.Scan(); n++ {
+		data := bytes.TrimSpace(scanner.Bytes())
+		if len(data) == 0 {
+			continue
+		}
+		record, extra, err := r.parse(data)
+		if err != nil {
+			return nil, &FileError{path, n, err}
+		}
+		if extra != nil && !warned {
+			warned = true
+			r.Warn(fmt.Sprintf("%s, line %d: left out an %s.", path, n, strings.TrimPrefix(extra.Error(), "json: ")))
+		}
+		records = append(records, record)
+	}
+	if err := scanner.Err(); errors.Is(err, bufio.ErrTooLong) {
+		return nil, &FileError{path, n, errors.New("the line is over the limit of 16 MiB")}
+	} else if err != nil {
+		return nil, &FileError{path, n, err}
+	}
+	return records, nil
+}
+
+// parse reads one line. extra names a field that isn't one of a record's.
+func (r Reader) parse(data []byte) (record memory.Record, extra, err error) {
+	const form = `each line must be one JSON object, such as {"key": "…", "content": "…"}`
+	var l line
+	strict := json.NewDecoder(bytes.NewReader(data))
+	strict.DisallowUnknownFields()
+	if extra = strict.Decode(&l); extra != nil || strict.InputOffset() != int64(len(data)) {
+		err = json.Unmarshal(data, &l)
+	}
+	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok && wrong.Field != "" {
+		return record, nil, fmt.Errorf("%s can't be a JSON %s; put it in quotes", strings.TrimPrefix(wrong.Field, "Record."), wrong.Value)
+	} else if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
+		return record, nil, fmt.Errorf("%w: %s", syntax, form)
+	} else if err != nil {
+		return record, nil, errors.New(form)
+	}
+	record = l.Record
+	record.Scope = cmp.Or(record.Scope, memory.Owner)
+	if record.Time, err = text.Time(l.Time, r.Zone); err != nil {
+		return record, nil, err
+	}
+	for _, v := range l.Versions {
+		if v.Version.Time, err = text.Time(v.Time, r.Zone); err != nil {
+			return record, nil, err
+		}
+		record.Versions = append(record.Versions, v.Version)
+	}
+	return record, extra, record.Check()
+}

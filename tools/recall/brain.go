@@ -1,0 +1,82 @@
+package recall
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"hash/crc32"
+	"strings"
+
+	"github.com/limpet/limpet/internal/notes"
+	"github.com/limpet/limpet/internal/place"
+	"github.com/limpet/limpet/internal/text"
+	"github.com/limpet/limpet/tools"
+)
+
+type fileArgs struct {
+	URL   string `json:"url,omitempty"`
+	Path  string `json:"path,omitempty"`
+	Text  string `json:"text,omitempty"`
+	Title string `json:"title,omitempty" jsonschema:"its key; filing under it again replaces the document"`
+}
+
+// An origin is where a document comes from.
+type origin struct {
+	name, source string
+	// parts are what reading it means to the gate.
+	parts []tools.Part
+	read  func(context.Context) (string, error)
+}
+
+func (f family) origin(caller tools.Caller, a fileArgs) (origin, error) {
+	switch given := len(a.URL) + len(a.Path) + len(a.Text); {
+	case given == 0 || given != max(len(a.URL), len(a.Path), len(a.Text)):
+		return origin{}, &tools.ArgumentError{Problem: "give exactly one of url, path and text"}
+	case a.URL != "":
+		return origin{}, errors.New("this Limpet can't fetch a URL; save the page as text and give its path")
+	case a.Text != "":
+		first, _, _ := strings.Cut(strings.TrimLeft(a.Text, "# \n"), "\n")
+		return origin{name: text.Line(first, 80), source: "text",
+			read: func(context.Context) (string, error) { return notes.ReadText(strings.NewReader(a.Text)) }}, nil
+	}
+	p, err := place.ToRead(f.Bounds, caller, a.Path)
+	return origin{name: p.Name(), source: p.Path, parts: []tools.Part{p.Part}, read: func(context.Context) (string, error) {
+		file, err := p.Open()
+		if err != nil {
+			return "", err
+		}
+		defer file.Close()
+		return notes.ReadText(file)
+	}}, err
+}
+
+func (f family) file(_ context.Context, caller tools.Caller, a fileArgs) (tools.Plan, error) {
+	from, err := f.origin(caller, a)
+	if err != nil {
+		return tools.Plan{}, err
+	}
+	return tools.Plan{
+		Parts:   append(from.parts, tools.Part{Access: tools.Write, Grant: tools.WholeTool}),
+		Summary: from.name, Stamp: from.source,
+		Run: func(ctx context.Context, call tools.Call) (tools.Result, error) {
+			content, err := from.read(ctx)
+			if err != nil {
+				return tools.Result{}, fmt.Errorf("%s: %w", from.name, err)
+			}
+			passages := notes.Passages(call.Redact(content))
+			if len(passages) == 0 {
+				return tools.Result{}, fmt.Errorf("%s has no text", from.name)
+			}
+			// Without a title, two documents mustn't replace each other by sharing a name.
+			key := from.source
+			if a.Text != "" {
+				key = fmt.Sprintf("%s (%08x)", from.name, crc32.ChecksumIEEE([]byte(content)))
+			}
+			key = call.Redact(text.Tail(cmp.Or(strings.TrimSpace(a.Title), key), 400))
+			if err := f.Memory.PutDocument(scope(caller), key, call.Redact(from.source), passages); err != nil {
+				return tools.Result{}, err
+			}
+			return tools.Result{Output: fmt.Sprintf("Filed %s as %q.", text.Count(len(passages), "passage"), key)}, nil
+		}}, nil
+}
