@@ -154,7 +154,7 @@ func (l loading) batch(tx *store.Tx, records []Record, last bool) error {
 }
 
 func (l loading) begin(sh *shelf) error {
-	sh.Stage = &stage{Lo: sh.Next, Hi: sh.Next + l.sizes[sh.scope]}
+	sh.Stage = &stage{Lo: sh.Next, Hi: sh.Next + l.sizes[sh.scope], Document: l.document}
 	l.next[sh.scope], sh.Next = sh.Stage.Lo, sh.Stage.Hi
 	if l.document == "" {
 		return nil

@@ -117,6 +117,8 @@ func (s *Store) Forget(scope Scope, key string) (removed int, err error) {
 		for _, id := range append(sh.ids(key), sh.passages(key)...) {
 			if sh.visible(id) {
 				removed++
+			} else if sh.staged(id) && sh.Stage.Document == key {
+				continue // A new edition holds none of the old, and must arrive whole.
 			}
 			if err := sh.remove(id); err != nil {
 				return err

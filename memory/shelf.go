@@ -38,6 +38,8 @@ type stage struct {
 	Lo, Hi uint64
 	Corpus search.Corpus
 	Shown  bool
+	// Document is the key of the document being put, if that is what this is.
+	Document string `json:",omitempty"`
 }
 
 // A shelf is one scope within one transaction.

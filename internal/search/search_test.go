@@ -30,3 +30,11 @@ func TestRankPrefersRareWordsAndShortTexts(t *testing.T) {
 		t.Errorf("got %s", got)
 	}
 }
+
+func TestIrregularFormsMatchPlainOnes(t *testing.T) {
+	for _, pair := range irregular {
+		if got, want := stem(pair[0]), stem(pair[1]); got != want {
+			t.Errorf("%s gives %s, want %s", pair[0], got, want)
+		}
+	}
+}

@@ -96,7 +96,7 @@ func appendGrams(terms []string, run []rune) []string {
 }
 
 func stem(word string) string {
-	env := snowballstem.NewEnv(word)
+	env := snowballstem.NewEnv(regular(word))
 	english.Stem(env)
 	return env.Current()
 }

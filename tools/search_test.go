@@ -1,0 +1,55 @@
+package tools_test
+
+import (
+	"context"
+	"encoding/json"
+	"os"
+	"slices"
+	"testing"
+
+	"github.com/limpet/limpet/internal/testenv"
+	"github.com/limpet/limpet/tools"
+)
+
+func metaToolRows[T any](t *testing.T, name string) (rows []T) {
+	file, err := os.Open(testenv.Data(t, "tools/"+name))
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer file.Close()
+	for dec := json.NewDecoder(file); dec.More(); {
+		var row T
+		if err := dec.Decode(&row); err != nil {
+			t.Fatal(err)
+		}
+		rows = append(rows, row)
+	}
+	return rows
+}
+
+func TestSearchRecallOnMetaTool(t *testing.T) {
+	r := tools.NewRegistry()
+	run := func(context.Context, tools.Call, struct{}) (tools.Result, error) { return tools.Result{}, nil }
+	for _, row := range metaToolRows[struct{ Name, Description string }](t, "tools.jsonl") {
+		if err := r.Add(tools.New(tools.Spec{ID: row.Name, Description: row.Description, Access: tools.Read}, run)); err != nil {
+			t.Fatal(err)
+		}
+	}
+	type query struct {
+		Query string
+		Tools []string
+	}
+	queries := metaToolRows[query](t, "queries.jsonl")
+	var recall float64
+	for _, q := range queries {
+		for _, found := range r.Search(q.Query, 5) {
+			if slices.Contains(q.Tools, found.ID) {
+				recall += 100 / float64(len(q.Tools)*len(queries))
+			}
+		}
+	}
+	t.Logf("recall@5 %.1f%% over %d queries", recall, len(queries))
+	if recall < 62 {
+		t.Error("recall@5 is under 62%")
+	}
+}
