@@ -2,11 +2,11 @@ package memory
 
 import (
 	"bytes"
-	"cmp"
 	"encoding/binary"
 	"hash/crc32"
 	"maps"
 	"slices"
+	"sort"
 	"strings"
 
 	"github.com/limpet/limpet/internal/search"
@@ -15,7 +15,7 @@ import (
 // A term's postings are stored in one block for each segment of ids, and the
 // segment leads the key. New records therefore touch only the last few pages
 // of the index, however large it is.
-const segmentSize = 1024
+const segmentSize = 2048
 
 // A kind is how a record came to be stored, which bears on its rank.
 type kind uint8
@@ -68,7 +68,8 @@ func encodePostings(list []posting) []byte {
 }
 
 func findPosting(list []posting, id uint64) (int, bool) {
-	return slices.BinarySearchFunc(list, uint32(id), func(p posting, id uint32) int { return cmp.Compare(p.id, id) })
+	i := sort.Search(len(list), func(i int) bool { return uint64(list[i].id) >= id })
+	return i, i < len(list) && uint64(list[i].id) == id
 }
 
 // postings returns a term's visible postings, by id.
@@ -182,7 +183,7 @@ type card struct {
 	asks    bool
 }
 
-const cardSize, pageCards = 24, 64
+const cardSize, pageCards = 24, 256
 
 type page struct {
 	data  []byte // the store's own bytes, until dirty

@@ -41,9 +41,7 @@ func (sh *shelf) match(q question) *ranking {
 		list := sh.postings(t.text)
 		rarity := sh.Corpus.Rarity(len(list)) * (1 + t.weight) / 2
 		r.lists, r.rarity = append(r.lists, list), append(r.rarity, rarity)
-		for _, p := range list {
-			r.rough[p.id] += float32(rarity * r.strength(p) * p.kind.weight())
-		}
+		r.accumulate(list, float32(rarity))
 		if q.floor > 0 {
 			r.weigh(t, list)
 		}
@@ -52,6 +50,24 @@ func (sh *shelf) match(q question) *ranking {
 		r.liftSpan(span)
 	}
 	return r
+}
+
+// accumulate is the hot loop. Most postings are alike, so it remembers what each
+// sort is worth.
+func (r *ranking) accumulate(list []posting, rarity float32) {
+	var worth [reply + 1][4][64]float32
+	rough := r.rough
+	for _, p := range list {
+		var unusual float32
+		w := &unusual
+		if p.kind <= reply && p.count < 4 && p.length < 64 {
+			w = &worth[p.kind][p.count][p.length]
+		}
+		if *w == 0 {
+			*w = rarity * float32(r.strength(p)*p.kind.weight())
+		}
+		rough[p.id] += *w
+	}
 }
 
 func (r *ranking) strength(p posting) float64 { return r.Corpus.Strength(int(p.count), int(p.length)) }
@@ -153,7 +169,7 @@ func (r *ranking) candidate(candidates map[uint64]*candidate, id uint64) *candid
 
 const (
 	reach   = 8           // how many neighbours on each side a record lends to
-	horizon = 256         // how many ids of other conversations may lie between
+	horizon = 64          // how many ids of other conversations may lie between
 	sitting = 3 * 60 * 60 // seconds; beyond it, only the next message is related
 )
 
