@@ -79,12 +79,18 @@ func (e *UnknownError) Error() string {
 	return fmt.Sprintf("there is no tool %q%s", text.Line(e.ID, 100), cmp.Or(e.hint, "; search the tools for one that fits"))
 }
 
-func (r *Registry) find(id string) (*Tool, error) {
+func (r *Registry) lookup(id string) *Tool {
 	r.mu.RLock()
 	defer r.mu.RUnlock()
-	if t := r.byName[id]; t != nil {
+	return r.byName[id]
+}
+
+func (r *Registry) find(id string) (*Tool, error) {
+	if t := r.lookup(id); t != nil {
 		return t, nil
 	}
+	r.mu.RLock()
+	defer r.mu.RUnlock()
 	return nil, &UnknownError{id, text.Suggest(id, slices.Sorted(maps.Keys(r.byName)))}
 }
 

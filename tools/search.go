@@ -15,10 +15,10 @@ func (r *Registry) Search(query string, limit int) []Info {
 	tools := r.all()
 	docs := make([][]string, len(tools))
 	for i, t := range tools {
-		docs[i] = search.Terms(search.SplitName(t.spec.ID) + " " + t.spec.Description)
+		docs[i] = t.searchTerms()
 	}
 	found := []Info{}
-	exact, _ := r.find(strings.TrimSpace(query))
+	exact := r.lookup(strings.TrimSpace(query))
 	if exact != nil {
 		found = append(found, exact.info())
 	}
@@ -28,6 +28,11 @@ func (r *Registry) Search(query string, limit int) []Info {
 		}
 	}
 	return found
+}
+
+func (t *Tool) searchTerms() []string {
+	t.analyse.Do(func() { t.terms = search.Terms(search.SplitName(t.spec.ID) + " " + t.spec.Description) })
+	return t.terms
 }
 
 type searchArgs struct {

@@ -9,6 +9,7 @@ package tools
 import (
 	"context"
 	"encoding/json"
+	"sync"
 	"time"
 
 	"github.com/limpet/limpet/internal/record"
@@ -65,6 +66,9 @@ type Tool struct {
 	spec   Spec
 	schema func() (*schema, error)
 	plan   func(context.Context, Caller, json.RawMessage) (Plan, error)
+
+	analyse sync.Once
+	terms   []string
 }
 
 // New makes a tool whose calls all have the spec's access.

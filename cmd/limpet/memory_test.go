@@ -1,6 +1,7 @@
 package main
 
 import (
+	"bufio"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -105,11 +106,7 @@ func TestMeaningIsUsedWhenItCanBe(t *testing.T) {
 // BenchmarkStartWithMemories is BenchmarkHello with a large store.
 func BenchmarkStartWithMemories(b *testing.B) {
 	u, c := newUser(b), newCost()
-	var lines strings.Builder
-	for i := range 100_000 {
-		fmt.Fprintf(&lines, `{"key":"k%d","content":"Note %d about plant%d in bed%d"}`+"\n", i, i, i%997, i%31)
-	}
-	u.write("many.jsonl", lines.String())
+	u.write("many.jsonl", manyMemories(100_000))
 	u.run(0, "memory", "import", "many.jsonl")
 	u.model.Handle(func(fake.Request) fake.Reply {
 		c.sample()
@@ -119,4 +116,30 @@ func BenchmarkStartWithMemories(b *testing.B) {
 		c.run(u, "ask", "hello")
 	}
 	c.report(b)
+}
+
+func TestKilledImportLeavesNothing(t *testing.T) {
+	t.Parallel()
+	u := newUser(t)
+	u.run(0, "memory", "add", "k1", "the old text")
+	u.write("many.jsonl", manyMemories(20_000))
+	cmd := u.command("memory", "import", "many.jsonl")
+	progress, _ := cmd.StderrPipe()
+	if err := cmd.Start(); err != nil {
+		t.Fatal(err)
+	}
+	line, _ := bufio.NewReader(progress).ReadString('\n')
+	kill(cmd)
+	has(t, line, "of 20000")
+	if all := u.memories("list"); len(all) != 1 || all[0].Content != "the old text" || len(u.memories("search", "plant5")) != 0 {
+		t.Errorf("%d records show", len(all))
+	}
+}
+
+func manyMemories(n int) string {
+	var lines strings.Builder
+	for i := range n {
+		fmt.Fprintf(&lines, `{"key":"k%d","content":"Note %d about plant%d in bed%d"}`+"\n", i, i, i%997, i%31)
+	}
+	return lines.String()
 }
