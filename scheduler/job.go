@@ -1,0 +1,169 @@
+// Package scheduler keeps jobs, works out when they are due, and keeps a ledger
+// with one row for each job and due time. Claiming a row is what advances a
+// schedule, so no due time runs twice or vanishes.
+//
+// It stores what a job does without looking inside, and calls a function that
+// it is given.
+package scheduler
+
+import (
+	"encoding/json"
+	"time"
+)
+
+// A Job is a task and when to do it.
+type Job struct {
+	ID      string `json:"id"`
+	Name    string `json:"name"`
+	Enabled bool   `json:"enabled"`
+	// Next is zero when nothing more is due.
+	Next     time.Time `json:"next,omitzero"`
+	Created  time.Time `json:"created"`
+	Schedule Schedule  `json:"schedule"`
+	Task     Task      `json:"task"`
+
+	// Health and Watched are the runner's to keep.
+	Health  Health     `json:"health,omitzero"`
+	Watched WatchState `json:"watched,omitzero"`
+}
+
+// A Schedule has one of Cron, Every and At.
+type Schedule struct {
+	Cron  string    `json:"cron,omitempty"`
+	Every Duration  `json:"every,omitzero"`
+	At    time.Time `json:"at,omitzero"`
+	// Start is what Every counts from.
+	Start time.Time `json:"start,omitzero"`
+	// Zone is a name such as Europe/Paris, or "Local".
+	Zone string `json:"timezone"`
+	// Hours limits the due times to a part of the day, such as 08:00-20:00.
+	Hours string `json:"hours,omitempty"`
+	// Missed is "run" (the default: once, marked late) or "skip".
+	Missed string `json:"missed,omitempty"`
+}
+
+// A Duration is written as "5m0s" in JSON.
+type Duration time.Duration
+
+// MarshalText implements encoding.TextMarshaler.
+func (d Duration) MarshalText() ([]byte, error) { return []byte(time.Duration(d).String()), nil }
+
+// UnmarshalText implements encoding.TextUnmarshaler.
+func (d *Duration) UnmarshalText(text []byte) error {
+	parsed, err := time.ParseDuration(string(text))
+	*d = Duration(parsed)
+	return err
+}
+
+// A Task is what a job does: one of Message, Prompt, Command and Tool.
+type Task struct {
+	Message string          `json:"message,omitempty"`
+	Prompt  string          `json:"prompt,omitempty"`
+	Command string          `json:"command,omitempty"`
+	Tool    string          `json:"tool,omitempty"`
+	Args    json.RawMessage `json:"args,omitempty"`
+	Watch   *Watch          `json:"watch,omitempty"`
+	Model   string          `json:"model,omitempty"`
+	Timeout Duration        `json:"timeout,omitzero"`
+	// To is where results go.
+	To    string `json:"to"`
+	Owner Owner  `json:"owner"`
+	// Allow lists what the job may do unasked.
+	Allow []string `json:"allow,omitempty"`
+	// Approved is the confinement under which a person approved Command or
+	// Tool, or empty if nobody has.
+	Approved string `json:"approved,omitempty"`
+}
+
+// An Owner is who made a job, and with what authority.
+type Owner struct {
+	Person    string `json:"person,omitempty"`
+	Workspace string `json:"workspace"`
+	Autonomy  string `json:"autonomy"`
+	// Scope is the memory scope in which the job was made, and can be seen.
+	Scope string `json:"scope"`
+	// ReplyTo is where it was made.
+	ReplyTo string `json:"reply_to,omitempty"`
+}
+
+// A Watch makes a job act only when a reading meets a condition.
+type Watch struct {
+	Tool   string          `json:"tool"`
+	Args   json.RawMessage `json:"args,omitempty"`
+	When   string          `json:"when"`
+	Clear  string          `json:"clear,omitempty"`
+	Repeat Duration        `json:"repeat,omitzero"`
+}
+
+// WatchState is what a watch remembers between readings.
+type WatchState struct {
+	Tripped bool            `json:"tripped,omitempty"`
+	Acted   time.Time       `json:"acted,omitzero"`
+	Last    json.RawMessage `json:"last,omitempty"`
+}
+
+// Health counts a job's failures in a row, and when its owner was last told.
+type Health struct {
+	Failures int       `json:"failures"`
+	Told     time.Time `json:"told,omitzero"`
+	Error    string    `json:"error,omitempty"`
+	// Watch says that it is the watch that fails, and not the action.
+	Watch bool `json:"watch,omitempty"`
+}
+
+// Status is how a due time went.
+type Status string
+
+// The statuses.
+const (
+	Running     Status = "running"
+	OK          Status = "ok"
+	Failed      Status = "failed"
+	Missed      Status = "missed"
+	Skipped     Status = "skipped"
+	Waiting     Status = "waiting"
+	Interrupted Status = "interrupted"
+)
+
+// Delivery is how a result stands. That a job ran and that its result arrived
+// are separate facts.
+type Delivery string
+
+// The states of delivery. A new row has NoDelivery.
+const (
+	Pending     Delivery = "pending"
+	Delivered   Delivery = "delivered"
+	Undelivered Delivery = "failed"
+	NoDelivery  Delivery = "none"
+)
+
+// A Row is one line of the ledger.
+type Row struct {
+	Due      time.Time `json:"due"`
+	Status   Status    `json:"status"`
+	Delivery Delivery  `json:"delivery"`
+	Output   string    `json:"output"`
+	Run      string    `json:"run"`
+	// Started is when the row was claimed.
+	Started time.Time `json:"started,omitzero"`
+	// Manual rows were asked for, and not due.
+	Manual bool `json:"manual,omitempty"`
+	// Count is set on a row that stands for many missed times, from Due on.
+	Count int `json:"count,omitempty"`
+	// Reading is what tripped a watch.
+	Reading string `json:"reading,omitempty"`
+}
+
+// A RowKey names a row, in a form that can be stored elsewhere. It starts with
+// the job's id and "@".
+type RowKey string
+
+// A Firing is a claimed row.
+type Firing struct {
+	Job Job
+	Key RowKey
+	Due time.Time
+	// Late is how long after Due it was claimed.
+	Late   time.Duration
+	Manual bool
+}

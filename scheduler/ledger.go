@@ -1,0 +1,152 @@
+package scheduler
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+	"time"
+
+	"github.com/limpet/limpet/internal/store"
+)
+
+// The values in openBucket.
+const unbegun, begun = "unbegun", "begun"
+
+func rowPrefix(id string) []byte { return []byte(id + "@") }
+
+func (r Row) open() bool { return r.Status == Running || r.Status == Waiting }
+
+func hasOpenRow(tx *store.Tx, id string) bool {
+	for range tx.Bucket(openBucket).Range(rowPrefix(id), nil) {
+		return true
+	}
+	return false
+}
+
+// addRow keys rows by their order of writing, which no clock can upset.
+func addRow(tx *store.Tx, id string, row Row) (RowKey, error) {
+	n, err := tx.Bucket(rowsBucket).Next()
+	if err != nil {
+		return "", err
+	}
+	key := fmt.Appendf(rowPrefix(id), "%012d", n)
+	row.Delivery = NoDelivery
+	return RowKey(key), putRow(tx, key, row)
+}
+
+func putRow(tx *store.Tx, key []byte, row Row) error {
+	switch err := tx.Bucket(rowsBucket).Put(key, row); {
+	case err != nil:
+		return err
+	case !row.open():
+		return tx.Bucket(openBucket).Delete(key)
+	case row.Status == Running && row.Run == "":
+		return tx.Bucket(openBucket).PutBytes(key, []byte(unbegun))
+	}
+	return tx.Bucket(openBucket).PutBytes(key, []byte(begun))
+}
+
+// Rows returns a job's ledger, newest first. A limit of 0 means all of it.
+func Rows(tx *store.Tx, id string, limit int) ([]Row, error) {
+	r, err := load(tx, id)
+	if err != nil {
+		return nil, err
+	}
+	b := tx.Bucket(rowsBucket)
+	return store.Values[Row](b, b.Backward(rowPrefix(r.ID)), limit)
+}
+
+// UpdateRow changes a row, if it still exists. A row is open while it is
+// running or waiting, and closing it frees the job.
+func UpdateRow(tx *store.Tx, key RowKey, change func(*Row)) error {
+	var row Row
+	if found, err := tx.Bucket(rowsBucket).Get([]byte(key), &row); err != nil || !found {
+		return err
+	}
+	change(&row)
+	return putRow(tx, []byte(key), row)
+}
+
+// forgetFuture deals with rows that a clock wrote when it was ahead. Times that
+// fired must not fire again, and the others were not missed after all.
+func (r *record) forgetFuture(tx *store.Tx, t timetable, now time.Time) (err error) {
+	b, future := tx.Bucket(rowsBucket), map[string]Row{}
+	for key, data := range b.Range(rowPrefix(r.ID), nil) {
+		var row Row
+		if err := b.Decode(data, &row); err != nil {
+			return err
+		}
+		if !row.Manual && row.Started.After(now) && (row.Due.After(now) || row.Count > 0) {
+			future[string(key)] = row
+		}
+	}
+	for key, row := range future {
+		switch {
+		case row.Status != Missed && row.Status != Skipped:
+			r.Spent = append(r.Spent, row.Due)
+		case row.Due.After(now):
+			err = errors.Join(err, b.Delete([]byte(key)))
+		default:
+			row.Count, _ = t.pass(row.Due, now, row.Count)
+			err = errors.Join(err, b.Put([]byte(key), row))
+		}
+	}
+	slices.SortFunc(r.Spent, time.Time.Compare)
+	r.Spent = slices.CompactFunc(r.Spent, time.Time.Equal)
+	return err
+}
+
+// Prune drops closed rows that were written before `before` or are beyond a
+// job's newest `keep`, and one-shot jobs that finished before `before`. It drops
+// at most `most` things, and reports whether there are more.
+func Prune(tx *store.Tx, before time.Time, keep, most int) (more bool, err error) {
+	if most <= 0 {
+		most = math.MaxInt
+	}
+	var ids, rows []string
+	jobs := tx.Bucket(jobsBucket)
+	for _, data := range jobs.Range(nil, nil) {
+		var r record
+		if err := jobs.Decode(data, &r); err != nil {
+			return false, err
+		}
+		if !r.Finished.IsZero() && r.Finished.Before(before) && !hasOpenRow(tx, r.ID) {
+			ids = append(ids, r.ID)
+		} else if rows, err = staleRows(tx, r.ID, before, keep, most, rows); err != nil {
+			return false, err
+		}
+		if more = len(ids)+len(rows) > most; more {
+			break
+		}
+	}
+	ids = ids[:min(len(ids), most)]
+	for _, id := range ids {
+		err = errors.Join(err, Remove(tx, id))
+	}
+	for _, key := range rows[:min(len(rows), most-len(ids))] {
+		err = errors.Join(err, tx.Bucket(rowsBucket).Delete([]byte(key)))
+	}
+	return more, err
+}
+
+// staleRows appends to keys those of a job's rows that can go, until it has more than most.
+func staleRows(tx *store.Tx, id string, before time.Time, keep, most int, keys []string) ([]string, error) {
+	b, left := tx.Bucket(rowsBucket), 0
+	for range b.Range(rowPrefix(id), nil) {
+		left++
+	}
+	for key, data := range b.Range(rowPrefix(id), nil) {
+		var row Row
+		if err := b.Decode(data, &row); err != nil {
+			return nil, err
+		}
+		if len(keys) > most || left <= keep && !row.Started.Before(before) {
+			break
+		}
+		if left--; !row.open() {
+			keys = append(keys, string(key))
+		}
+	}
+	return keys, nil
+}
