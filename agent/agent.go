@@ -31,6 +31,7 @@ type Options struct {
 	OfferAll bool
 	// Instructions are the owner's addition to the system prompt.
 	Instructions string
+	Budget       record.Budget
 	// Memory may be nil.
 	Memory Memory
 }
@@ -60,6 +61,8 @@ type Input struct {
 	Caller tools.Caller  `json:"caller"`
 	Text   string        `json:"text"`
 	Images []tools.Image `json:"images,omitempty"`
+	// Note is what Limpet itself tells the model about the message.
+	Note string `json:"note,omitempty"`
 	// Speaker is the sender's name, where several people can write.
 	Speaker string `json:"speaker,omitempty"`
 }

@@ -1,11 +1,14 @@
 package agent
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
 
+	"github.com/limpet/limpet/internal/record"
 	"github.com/limpet/limpet/internal/text"
 )
 
@@ -35,9 +38,8 @@ func (t *turn) fit(ctx context.Context) (shrunk bool, err error) {
 	}
 	summary := text.Clip(c.Summary, room/3)
 	if cut > 0 {
-		summary = t.summarize(ctx, cut, room)
-		if err := ctx.Err(); err != nil {
-			return false, err
+		if summary, err = t.summarize(ctx, cut, room); err != nil || ctx.Err() != nil {
+			return false, cmp.Or(err, ctx.Err())
 		}
 	}
 	c.Summary, c.From, c.window, c.Clip = summary, c.From+uint64(cut), c.window[cut:], 0
@@ -68,17 +70,21 @@ func clipToFit(messages []Message, room int) int {
 
 // summarize replaces the steps before cut. If the model can't, they are simply
 // dropped, since going on matters more.
-func (t *turn) summarize(ctx context.Context, cut, room int) string {
+func (t *turn) summarize(ctx context.Context, cut, room int) (string, error) {
 	c, budget := t.conv, min(room/5, 12_000)
 	earlier, latest, _ := strings.Cut(strings.TrimPrefix(c.Summary, summaryIntro), latestIntro)
 	reply, err := t.request(ctx, Request{
 		System:   fmt.Sprintf(summarizer, budget/8),
 		Messages: []Message{{Role: User, Text: text.Clip(earlier+"\n"+latest+"\n"+transcript(c.window[:cut], room), room)}},
 	}, func(string) {})
+	if _, over := errors.AsType[*record.BudgetError](err); over || ctx.Err() != nil {
+		return "", err
+	}
 	summary := reply.Message.Text
 	if err == nil && summary != "" {
 		t.notice("Summarised %s to fit the model's context.", text.Count(cut, "earlier step"))
-	} else if summary = earlier; ctx.Err() == nil {
+	} else {
+		summary = earlier
 		t.notice("Dropped %s from the model's context, since no summary could be made. They are still stored.", text.Count(cut, "earlier step"))
 	}
 	summary = summaryIntro + text.Clip(summary, budget)
@@ -87,7 +93,7 @@ func (t *turn) summarize(ctx context.Context, cut, room int) string {
 	for i, s := range slices.Backward(c.window) {
 		if m := s.Messages[0]; m.Role == User && m.Text != "" {
 			if i >= cut {
-				return summary
+				return summary, nil
 			}
 			// Its context may hold recalled notes, but starts with the time and place.
 			where, _, _ := strings.Cut(m.Context, "\n")
@@ -96,9 +102,9 @@ func (t *turn) summarize(ctx context.Context, cut, room int) string {
 		}
 	}
 	if latest == "" {
-		return summary
+		return summary, nil
 	}
-	return summary + latestIntro + text.Clip(latest, room/5)
+	return summary + latestIntro + text.Clip(latest, room/5), nil
 }
 
 // transcript writes steps out as text, giving what people and the model said

@@ -1,11 +1,13 @@
 package agent
 
 import (
+	"errors"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/limpet/limpet/internal/store"
+	"github.com/limpet/limpet/internal/text"
 	"github.com/limpet/limpet/tools"
 )
 
@@ -140,4 +142,34 @@ func dequeue(tx *store.Tx, name string) ([]Message, error) {
 		return nil, err
 	}
 	return messages, queue.DeletePrefix(nameKey(name))
+}
+
+// Mention tells a conversation's model, at its next step, of something that was
+// posted there from outside, such as a job's result. It starts no turn.
+func Mention(tx *store.Tx, conversation, posted string) error {
+	// A job may post for months before anyone replies.
+	const most = 20
+	queue, notes := tx.Bucket(queueBucket), [][]byte{}
+	for key, data := range queue.Range(nameKey(conversation), nil) {
+		var m Message
+		if err := queue.Decode(data, &m); err != nil {
+			return err
+		} else if m.Text == "" && len(m.Images) == 0 {
+			notes = append(notes, slices.Clone(key))
+		}
+	}
+	if len(notes) >= most {
+		if err := queue.Delete(notes[0]); err != nil {
+			return err
+		}
+	}
+	return enqueue(tx, conversation, note("This was posted here, and the user has seen it:\n"+text.Clip(posted, 12_000)))
+}
+
+// Drop removes a conversation for good.
+func Drop(tx *store.Tx, conversation string) (err error) {
+	for _, name := range []string{headsBucket, prefixesBucket, stepsBucket, queueBucket} {
+		err = errors.Join(err, tx.Bucket(name).DeletePrefix(nameKey(conversation)))
+	}
+	return err
 }

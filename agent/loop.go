@@ -4,8 +4,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/limpet/limpet/internal/record"
+	"github.com/limpet/limpet/tools"
 )
 
 // loop calls the model, makes its calls, and repeats until the turn is over or
@@ -54,14 +56,15 @@ type ending struct {
 // ErrShutdown is the cause to cancel a context with when the process is ending
 // and nobody wants the turn stopped. The turn can be resumed, and a question
 // that it has asked stays open.
-var ErrShutdown = errors.New("limpet was shut down before the run ended")
+var ErrShutdown = record.ErrShutdown
 
 func failure(ctx context.Context, err error) ending {
-	switch {
-	case errors.Is(context.Cause(ctx), ErrShutdown):
-		return ending{record.Interrupted, ErrShutdown}
-	case ctx.Err() != nil:
-		return ending{record.Stopped, errors.New("stopped before it finished")}
+	if ctx.Err() != nil {
+		outcome, reason := record.Cut(ctx)
+		return ending{outcome, reason}
+	}
+	if _, over := errors.AsType[*record.BudgetError](err); over {
+		return ending{record.Limit, err}
 	}
 	return ending{record.Failed, err}
 }
@@ -84,6 +87,10 @@ func (t *turn) review(ctx context.Context, calls []record.Call) ([]Message, endi
 		step := t.closeStep(t.live, t.progress)
 		if ctx.Err() != nil {
 			return step, failure(ctx, nil)
+		}
+		if slices.ContainsFunc(calls, func(c record.Call) bool { return c.Tool == tools.Quiet && c.OK() }) {
+			t.text = ""
+			return step, ending{outcome: record.Done}
 		}
 		return step, t.repeats(calls)
 	}

@@ -24,7 +24,7 @@ const maxNames = 1200
 // rebuildPrefix builds the system prompt and tool list. Nothing that changes
 // from turn to turn belongs here.
 func (t *turn) rebuildPrefix() error {
-	sent, rest := t.opts.Gate.Registry().Offer(t.opts.OfferAll)
+	sent, rest := t.opts.Gate.Registry().Offer(t.opts.OfferAll, t.caller)
 	parts := []string{fmt.Sprintf(identity, runtime.GOOS, runtime.GOARCH)}
 	if len(rest) > 0 {
 		parts = append(parts, "More tools, through tool_search and tool_call: "+catalogue(rest)+".")
@@ -68,6 +68,9 @@ func (a *Agent) userMessage(in Input, caller tools.Caller) Message {
 	context := fmt.Sprintf("%s (UTC%s). Autonomy: %s.", now.Format("Monday 2006-01-02 15:04 MST"), now.Format("-07:00"), caller.Autonomy)
 	if in.Speaker != "" {
 		context += fmt.Sprintf(" From: %q.", in.Speaker)
+	}
+	if in.Note != "" {
+		context += " " + a.book.Secrets.Redact(in.Note)
 	}
 	if caller.DryRun {
 		context += " Dry run: only reads are really made."

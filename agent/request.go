@@ -47,6 +47,9 @@ func (t *turn) request(ctx context.Context, req Request, onText func(string)) (R
 		if err := ctx.Err(); err != nil {
 			return Reply{}, err
 		}
+		if err := t.live.Afford(t.opts.Budget); err != nil {
+			return Reply{}, err
+		}
 		t.emit(Event{Kind: Thinking})
 		var said strings.Builder
 		write, flush := t.book.Secrets.Stream(func(piece string) {

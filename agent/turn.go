@@ -184,6 +184,7 @@ func (t *turn) commit(step []Message, end ending) error {
 		}
 		if t.over = end.outcome != "" && (end.outcome != record.Done || !arrived); t.over {
 			t.live.End(end.outcome, end.reason)
+			t.live.SetOutput(t.text)
 		}
 		if t.over && end.outcome != record.Interrupted {
 			t.conv.Open = ""
@@ -213,8 +214,9 @@ func (t *turn) takeQueue(tx *store.Tx) (arrived bool, err error) {
 	queued, err := dequeue(tx, t.conv.Name)
 	for _, message := range queued {
 		t.add([]Message{message})
+		arrived = arrived || message.Text != "" || len(message.Images) > 0
 	}
-	return len(queued) > 0, err
+	return arrived, err
 }
 
 func digest(parts ...string) string {

@@ -57,6 +57,12 @@ func Rows(tx *store.Tx, id string, limit int) ([]Row, error) {
 	return store.Values[Row](b, b.Backward(rowPrefix(r.ID)), limit)
 }
 
+// GetRow returns a row, or the zero Row if it has been removed.
+func GetRow(tx *store.Tx, key RowKey) (row Row, err error) {
+	_, err = tx.Bucket(rowsBucket).Get([]byte(key), &row)
+	return row, err
+}
+
 // UpdateRow changes a row, if it still exists. A row is open while it is
 // running or waiting, and closing it frees the job.
 func UpdateRow(tx *store.Tx, key RowKey, change func(*Row)) error {

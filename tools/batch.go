@@ -95,18 +95,18 @@ func (b *batchRun) start(ctx context.Context, req Request) error {
 			b.note(approval.Refusal(call))
 			return nil
 		}
-		req = Request{Key: req.Key, Tool: approval.Tool, Args: approval.Args, Approved: true}
+		req = Request{Key: req.Key, Tool: approval.Tool, Args: approval.Args, Approved: true, Confined: approval.Confinement != "none"}
 	}
 	d, err := b.decideNow(ctx, req)
 	if err != nil {
 		return err
 	}
-	if seen && d.invalid == nil && d.Decision != Refuse && d.plan.Stamp != approval.Stamp {
+	if seen && d.invalid == nil && d.Decision != Refuse && (d.plan.Stamp != approval.Stamp || d.Decision == Ask && !d.approved) {
 		d.invalid = errors.New("stale: what this call would change has changed since approval was asked, so it did not run; look again first")
 	}
 	call = b.describe(d)
 	call.Key, call.Approval = req.Key, approval.ID
-	return b.act(ctx, d, call, req.Approved)
+	return b.act(ctx, d, call)
 }
 
 // decideNow gives a verdict that is fresh when it is acted on. Anything but a
@@ -145,7 +145,7 @@ func (b *batchRun) describe(d decided) record.Call {
 }
 
 // act carries out the verdict.
-func (b *batchRun) act(ctx context.Context, d decided, call record.Call, approved bool) error {
+func (b *batchRun) act(ctx context.Context, d decided, call record.Call) error {
 	switch {
 	case d.invalid != nil:
 		call.State, call.Error = record.CallFailed, text.Clip(b.book.Secrets.Redact(d.invalid.Error()), maxError)
@@ -154,7 +154,7 @@ func (b *batchRun) act(ctx context.Context, d decided, call record.Call, approve
 	case d.caller.DryRun && d.Access != Read:
 		call.State = record.CallStubbed
 		call.Output = text.Clip("Dry run: this call was not made. It would have been:\n"+cmp.Or(d.Detail, string(call.Args)), maxError)
-	case d.Decision == Ask && !approved:
+	case d.Decision == Ask && !d.approved:
 		return b.ask(d, call)
 	case d.Access == Read:
 		call.State, b.reading = record.CallRunning, true

@@ -32,7 +32,7 @@ func (b *batchRun) execute(ctx context.Context, d decided, call record.Call) rec
 	timed, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
 	began := time.Now()
-	result, err := runPlan(timed, d.plan, Call{Caller: d.caller, Run: b.live.Run().ID, Redact: b.book.Secrets.Redact})
+	result, err := runPlan(timed, d.plan, Call{Caller: d.caller, Run: b.live.Run().ID, Approved: d.approved, Redact: b.book.Secrets.Redact})
 	call.Duration = time.Since(began).Milliseconds()
 
 	call.State = record.CallDone

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"sync/atomic"
 	"time"
 
@@ -62,6 +63,8 @@ type Request struct {
 	// Approved says that a person has just confirmed this call. It answers a
 	// question, and lifts no refusal.
 	Approved bool
+	// Confined limits that approval to a call that still runs in the sandbox.
+	Confined bool
 	// Invalid fails the call with this error, without running it.
 	Invalid error
 }
@@ -69,9 +72,10 @@ type Request struct {
 // A decided call is one that is ready to be acted on.
 type decided struct {
 	Verdict
-	args   json.RawMessage
-	plan   Plan
-	caller Caller
+	args     json.RawMessage
+	plan     Plan
+	caller   Caller
+	approved bool
 	// onlyReads says that the tool changes nothing, whatever consent the call needs.
 	onlyReads bool
 	// invalid is why the call can't be made at all.
@@ -114,6 +118,7 @@ func (g *Gate) decide(ctx context.Context, caller Caller, req Request) (decided,
 	}
 	redact := g.book.Secrets.Redact
 	d.Confinement, d.Rule = cmp.Or(d.plan.Confinement, "none"), redact(d.Rule)
+	d.approved = req.Approved && (!req.Confined || d.Confinement != "none")
 	d.Summary, d.Detail = redact(d.plan.Summary), redact(d.plan.Detail)
 	for _, grant := range d.grants {
 		if redact(grant) != grant {
@@ -139,6 +144,9 @@ func (d *decided) classify(ctx context.Context, t *Tool) (err error) {
 	defer contain(&err)
 	if t.spec.Off != "" {
 		return &RefusedError{t.spec.Off}
+	}
+	if t.spec.Attended && d.caller.Job != "" && !slices.ContainsFunc(d.caller.Allow, func(rule string) bool { return names(rule, t) }) {
+		return &RefusedError{fmt.Sprintf("a job may not use %s unless it was made with --allow %[1]s", t.spec.ID)}
 	}
 	s, err := t.schema()
 	if err != nil {
@@ -208,15 +216,19 @@ func (g *Gate) finishCall(ctx context.Context, live *record.Live, req Request) (
 	defer live.Release()
 	req.Key = "call"
 	calls, err := g.Do(ctx, live, Batch{Requests: []Request{req}})
+	for err == nil && calls[0].State == record.CallWaiting {
+		if parked, err := live.Park(calls[0].Approval, ctx.Err() != nil); parked || err != nil {
+			return live.Report(), err
+		}
+		calls, err = g.Do(ctx, live, Batch{Requests: []Request{req}})
+	}
 	switch {
 	case err != nil:
 		live.End(record.Failed, err)
-	case calls[0].State == record.CallWaiting:
-		live.End(record.Waiting, nil)
 	case calls[0].OK():
 		live.End(record.Done, nil)
 	case ctx.Err() != nil:
-		live.End(record.Stopped, errors.New(calls[0].Error))
+		live.End(record.Cut(ctx))
 	default:
 		live.End(record.Failed, errors.New(calls[0].Error))
 	}

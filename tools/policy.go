@@ -91,6 +91,8 @@ func (p Policy) judgePart(t *Tool, part Part, caller Caller, s standing) (decisi
 		return Ask, fmt.Sprintf("policy.deny lists %q, and only running this would show whether it matches", maybeDenied), ""
 	case asked != "" || maybeAsked != "":
 		return Ask, fmt.Sprintf("policy.ask lists %q", cmp.Or(asked, maybeAsked)), ""
+	case decision == Ask && slices.ContainsFunc(caller.Allow, func(r string) bool { return allows(r, t, part) }):
+		return Run, "the job was granted it", ""
 	case decision == Ask:
 		for _, g := range s.grants {
 			if g.Tool == t.spec.ID && g.Covers == part.Grant && g.Person == caller.Person {

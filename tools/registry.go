@@ -152,12 +152,15 @@ func (r *Registry) List() []Info {
 	return list
 }
 
+// Quiet is the id of the tool by which a job says that it has nothing to report.
+const Quiet = "stay_quiet"
+
 // maxOffered is the most tools that providers take in one request.
 const maxOffered = 128
 
 // Offer returns the tools to send to a model, and the ids of the usable ones
 // that it must search for. With all, as many are sent as providers take.
-func (r *Registry) Offer(all bool) (sent []Definition, rest []string) {
+func (r *Registry) Offer(all bool, caller Caller) (sent []Definition, rest []string) {
 	tools := r.all()
 	rank := func(t *Tool) int {
 		if t.spec.Everyday {
@@ -168,7 +171,7 @@ func (r *Registry) Offer(all bool) (sent []Definition, rest []string) {
 	slices.SortFunc(tools, func(a, b *Tool) int { return cmp.Or(rank(a)-rank(b), cmp.Compare(a.spec.ID, b.spec.ID)) })
 	for _, t := range tools {
 		switch {
-		case t.spec.Off != "":
+		case t.spec.Off != "", t.spec.ID == Quiet && caller.Job == "":
 		case (all || t.spec.Everyday) && len(sent) < maxOffered:
 			if s, err := t.schema(); err == nil {
 				sent = append(sent, Definition{wireName(t.spec.ID), t.spec.Description, s.json})

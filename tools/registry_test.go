@@ -30,10 +30,10 @@ func TestOfferedNamesAreValidAndResolve(t *testing.T) {
 	if err := r.Add(named("a.b", "")); err == nil {
 		t.Error("a second a.b was accepted")
 	}
-	if sent, rest := r.Offer(false); len(sent) != 2 || len(rest) != len(ids) {
+	if sent, rest := r.Offer(false, tools.Caller{}); len(sent) != 2 || len(rest) != len(ids) {
 		t.Errorf("offered %d and named %d", len(sent), len(rest))
 	}
-	sent, rest := r.Offer(true)
+	sent, rest := r.Offer(true, tools.Caller{})
 	if len(sent) != 128 || len(sent)+len(rest) != len(ids)+2 {
 		t.Errorf("offered %d and named %d", len(sent), len(rest))
 	}

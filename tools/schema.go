@@ -127,10 +127,12 @@ func (s *schema) check(raw json.RawMessage) (json.RawMessage, error) {
 func dropEmpty(s *jsonschema.Schema, args map[string]json.RawMessage) {
 	for name, value := range args {
 		property := s.Properties[name]
-		if property == nil || slices.Contains(s.Required, name) {
-			continue
-		}
 		switch v := string(value); {
+		case slices.Contains(s.Required, name):
+		case property == nil:
+			if s.AdditionalProperties == nil && (v == "null" || v == `""` || v == "0") {
+				delete(args, name)
+			}
 		case v == "null", v == "{}",
 			v == `""` && property.Type != "" && (property.Type != "string" || property.Enum != nil),
 			v == "0" && property.Type != "" && property.Type != "integer" && property.Type != "number":

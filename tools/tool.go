@@ -57,6 +57,8 @@ type Spec struct {
 	// Everyday tools are sent to the model with their schemas. It finds the
 	// others with tool_search.
 	Everyday bool
+	// Attended tools are refused to a job, unless it was granted them by name.
+	Attended bool
 	// Off is why the tool can't be used, and what would turn it on.
 	Off string
 }
@@ -146,6 +148,8 @@ type Call struct {
 	Caller Caller
 	// Run is the id of the run that the call belongs to.
 	Run string
+	// Approved says that a person confirmed this very call.
+	Approved bool
 	// Redact replaces known secrets. The gate does that to every result, so a
 	// tool needs it only for text that it cuts up or stores.
 	Redact func(string) string

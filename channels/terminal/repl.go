@@ -60,6 +60,7 @@ func (t *Terminal) onScreen(ctx context.Context) (err error) {
 	if err := t.greet(ctx); err != nil {
 		return err
 	}
+	defer t.receive(ctx)()
 	for {
 		t.loop(ctx.Done(), func() bool { return len(p.queue) > 0 || p.leaving })
 		if ctx.Err() != nil || len(p.queue) == 0 {
@@ -71,16 +72,6 @@ func (t *Terminal) onScreen(ctx context.Context) (err error) {
 		if _, exit := t.handle(ctx, line); exit {
 			return nil
 		}
-	}
-}
-
-// announce prints Markdown above the prompt, keeping whatever is being typed.
-// Any goroutine may call it while the REPL is on a screen.
-func (t *Terminal) announce(markdown string) {
-	t.work <- func() {
-		rows := tty.NewMarkdown(t.style)
-		rows.Add(markdown)
-		t.show(asked, rows.End(t.style.Width())...)
 	}
 }
 
@@ -102,6 +93,7 @@ func (t *Terminal) byLine(ctx context.Context) error {
 }
 
 func (t *Terminal) promptByLine(ctx context.Context) error {
+	t.receiveNow(ctx)
 	fmt.Fprint(t.err, promptMark)
 	line, err := tty.ReadLine(tty.Until(ctx, t.opts.In), agent.MaxMessage+1)
 	if err != nil {
@@ -117,7 +109,9 @@ func (t *Terminal) piped(ctx context.Context) error {
 	defer stop()
 	failed, last := 0, record.Done
 	for in := bufio.NewReader(tty.Until(ctx, t.opts.In)); ctx.Err() == nil; {
+		t.receiveNow(ctx)
 		line, err := tty.ReadLine(in, agent.MaxMessage+1)
+		t.receiveNow(ctx)
 		if errors.Is(err, io.EOF) {
 			break
 		} else if err != nil {

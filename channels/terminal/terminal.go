@@ -26,6 +26,8 @@ type Options struct {
 	Gate  *tools.Gate
 	Book  *record.Book
 	Undo  *undo.Log
+	// Outbox, if set, holds results for the REPL to show.
+	Outbox *channels.Outbox
 	// Caller has its Conversation set.
 	Caller    tools.Caller
 	ModelName string

@@ -15,6 +15,7 @@ import (
 	"go.uber.org/goleak"
 
 	"github.com/limpet/limpet/agent"
+	"github.com/limpet/limpet/channels"
 	"github.com/limpet/limpet/internal/record"
 	"github.com/limpet/limpet/internal/testenv"
 	"github.com/limpet/limpet/internal/toolstest"
@@ -56,7 +57,9 @@ func TestAnnounceKeepsWhatIsBeingTyped(t *testing.T) {
 	see("> ")
 	_, _ = user.WriteString("half")
 	see("> half")
-	term.announce("The **backup** is done.")
+	if _, err := term.announce(t.Context(), channels.Message{Text: "The **backup** is done."}); err != nil {
+		t.Fatal(err)
+	}
 	see("The backup is done.")
 	see("> half")
 	cancel()

@@ -67,6 +67,7 @@ func BenchmarkHello(b *testing.B) {
 func BenchmarkStep(b *testing.B) {
 	const steps = 20
 	u, c := newUser(b), newCost()
+	u.configure(roomyBudget)
 	for i := range steps {
 		u.write(fmt.Sprint(i, ".txt"), fmt.Sprintf("File %d has a line of text.\nAnd another one.\n", i))
 	}

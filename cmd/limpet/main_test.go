@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"github.com/limpet/limpet/internal/fake"
+	"github.com/limpet/limpet/internal/text"
 )
 
 // binary is the real program, built once for all the tests here.
@@ -64,6 +65,9 @@ func newUser(t testing.TB, script ...fake.Reply) *user {
 func (u *user) configure(more string) {
 	u.write(filepath.Join(u.home, "config.toml"), fmt.Sprintf("[model]\nname = \"fake\"\nbase_url = %q\n%s\n", u.model.URL, more))
 }
+
+// roomyBudget is for tests that make hundreds of requests.
+const roomyBudget = "[budget]\ndaily_tokens = 1000000000"
 
 func (u *user) path(name string) string {
 	if filepath.IsAbs(name) {
@@ -132,7 +136,7 @@ func (u *user) finish(cmd *exec.Cmd, code int) output {
 	}
 	o := output{u.t, stdout.String(), stderr.String(), cmd.ProcessState.ExitCode()}
 	if o.code != code {
-		u.t.Fatalf("%q exited %d, want %d\nstdout: %s\nstderr: %s", cmd.Args[1:], o.code, code, o.stdout, o.stderr)
+		u.t.Fatalf("%q exited %d, want %d\nstdout: %s\nstderr: %s", cmd.Args[1:], o.code, code, text.Clip(o.stdout, 1500), text.Clip(o.stderr, 1500))
 	}
 	return o
 }

@@ -57,6 +57,7 @@ func TestRecallingLeavesNoCopies(t *testing.T) {
 	t.Parallel()
 	const fact = "The gate code is heron-4471"
 	u := newUser(t)
+	u.configure(roomyBudget)
 	u.run(0, "memory", "add", "gate", fact)
 	u.model.Handle(func(r fake.Request) fake.Reply {
 		if r.Last().Role == "user" {

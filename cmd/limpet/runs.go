@@ -43,7 +43,7 @@ func (c *cli) runsCommand() *cobra.Command {
 		return c.print(runs, func() {
 			var rows [][]string
 			for _, r := range runs {
-				rows = append(rows, []string{r.ID, when(a, r.Started), string(r.Kind), string(r.Outcome), strconv.Itoa(r.Usage.Tokens()), writeMark(r) + cell(r.Title)})
+				rows = append(rows, []string{r.ID, when(a, r.Started), string(r.Kind), string(r.Outcome), strconv.Itoa(r.Usage.Tokens()), writeMark(r) + cell(strings.TrimSpace(r.Caller.Job+" "+r.Title))})
 			}
 			c.table("There are no runs yet.", []string{"RUN", "STARTED", "KIND", "OUTCOME", "TOKENS", "WHAT"}, rows)
 		})

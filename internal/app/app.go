@@ -7,11 +7,13 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/limpet/limpet/agent"
+	"github.com/limpet/limpet/channels"
 	"github.com/limpet/limpet/channels/terminal"
 	"github.com/limpet/limpet/internal/config"
 	"github.com/limpet/limpet/internal/record"
@@ -21,8 +23,10 @@ import (
 	"github.com/limpet/limpet/internal/undo"
 	"github.com/limpet/limpet/memory"
 	"github.com/limpet/limpet/tools"
+	"github.com/limpet/limpet/tools/cron"
 	"github.com/limpet/limpet/tools/files"
 	"github.com/limpet/limpet/tools/git"
+	"github.com/limpet/limpet/tools/pushover"
 	"github.com/limpet/limpet/tools/recall"
 	"github.com/limpet/limpet/tools/shell"
 )
@@ -39,7 +43,10 @@ type App struct {
 	Gate      *tools.Gate
 	Undo      *undo.Log
 	Memory    *memory.Store
+	Outbox    *channels.Outbox
 	Workspace string
+
+	options Options
 }
 
 // A UsageError is a fault in what the user typed.
@@ -51,7 +58,10 @@ func (e *UsageError) Error() string { return e.Problem }
 func Usagef(format string, args ...any) error { return &UsageError{fmt.Sprintf(format, args...)} }
 
 // Open reads a home's config and builds the gate with its tools.
-func Open(o Options) (*App, error) {
+func Open(o Options) (*App, error) { return open(o, nil) }
+
+// open keeps what must last from an earlier app, if the config is being read again.
+func open(o Options, earlier *App) (*App, error) {
 	home, err := config.Home(o.Home)
 	if err != nil {
 		return nil, err
@@ -64,12 +74,17 @@ func Open(o Options) (*App, error) {
 	if !slices.Contains(record.Levels(), level) {
 		return nil, Usagef("--autonomy takes low, medium or high, not %q", o.Autonomy)
 	}
-	a := &App{Config: cfg}
+	a := &App{Config: cfg, options: o}
 	if a.Workspace, err = workspace(o.Workspace); err != nil {
 		return nil, err
 	}
 	db, zone := store.Open(home), cfg.Location()
+	if earlier != nil {
+		db = earlier.Book.DB
+	}
 	a.Book = &record.Book{DB: db, Secrets: secret.New(cfg.Secrets()), Now: func() time.Time { return time.Now().In(zone) }}
+	a.Book.Changed = a.runChanged
+	a.Outbox = &channels.Outbox{DB: db, Now: a.Book.Now, Settled: a.delivered}
 	a.Undo = undo.New(db)
 	a.Memory = memory.New(memory.Options{DB: db, Now: a.Book.Now, Embedder: a.embedder()})
 
@@ -84,7 +99,7 @@ func Open(o Options) (*App, error) {
 
 func workspace(flag string) (string, error) {
 	here, err := os.Getwd()
-	if err != nil {
+	if err != nil && !filepath.IsAbs(flag) {
 		return "", fmt.Errorf("the current folder can't be used; change to another: %w", err)
 	}
 	dir, err := sandbox.Resolve(here, cmp.Or(flag, "."))
@@ -108,7 +123,8 @@ func (a *App) builtins() []*tools.Tool {
 		files.New(bounds, a.Undo),
 		shell.New(bounds, a.Config.Tools.AllowShell),
 		recall.New(recall.Options{Memory: a.Memory, Bounds: bounds}),
-		[]*tools.Tool{git.New(bounds)},
+		cron.New(cron.Options{Maker: a.Jobs(), RunNow: a.RunJob}),
+		[]*tools.Tool{git.New(bounds), pushover.New(a.pushover())},
 	)
 }
 
@@ -129,7 +145,7 @@ func (a *App) agentOn(model agent.Model, name string) *agent.Agent {
 	return agent.New(agent.Options{
 		Model: model, ModelName: name, ContextTokens: cfg.Model.ContextTokens, Gate: a.Gate, Book: a.Book,
 		MaxSteps: cfg.Agent.MaxSteps, OfferAll: cfg.Tools.Offer == "all", Instructions: cfg.Agent.Instructions,
-		Memory: turnMemory{a},
+		Memory: turnMemory{a}, Budget: record.Budget{DailyTokens: cfg.Budget.DailyTokens, RunTokens: cfg.Budget.RunTokens},
 	})
 }
 
@@ -171,6 +187,6 @@ func (a *App) Terminal(chat Chat, s Streams) (*terminal.Terminal, error) {
 }
 
 func (a *App) terminalOn(ag *agent.Agent, model string, caller tools.Caller, s Streams) *terminal.Terminal {
-	return terminal.New(terminal.Options{Agent: ag, Gate: a.Gate, Book: a.Book, Undo: a.Undo,
+	return terminal.New(terminal.Options{Agent: ag, Gate: a.Gate, Book: a.Book, Undo: a.Undo, Outbox: a.Outbox,
 		Caller: caller, ModelName: model, In: s.In, Out: s.Out, Err: s.Err, Quiet: s.JSON})
 }

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/limpet/limpet/agent"
+	"github.com/limpet/limpet/channels"
 	"github.com/limpet/limpet/internal/config"
 	"github.com/limpet/limpet/internal/record"
 	"github.com/limpet/limpet/internal/store"
@@ -30,7 +31,8 @@ func (a *App) Answer(ctx context.Context, id string, answer record.Answer, s Str
 	}
 	// Find out before answering whether the run could go on from here.
 	finish, err := a.finisher(report.Run, s)
-	if err != nil {
+	served := unattended(report.Run) && a.Serving()
+	if err != nil && !served {
 		return agent.Result{}, err
 	}
 	_, err = a.Book.Settle(id, answer, "limpet approvals")
@@ -44,7 +46,7 @@ func (a *App) Answer(ctx context.Context, id string, answer record.Answer, s Str
 	taken := false
 	if err := a.Book.DB.View(func(tx *store.Tx) error {
 		run, err := a.Book.Current(tx, report.ID)
-		taken = a.Book.Alive(run.ID) || run.Outcome != record.Waiting
+		taken = served || a.Book.Alive(run.ID) || run.Outcome != record.Waiting
 		return err
 	}); err != nil {
 		return agent.Result{}, err
@@ -53,15 +55,27 @@ func (a *App) Answer(ctx context.Context, id string, answer record.Answer, s Str
 		fmt.Fprintf(s.Err, "Answered %s. Run %s goes on in the process that asked.\n", question.ID, report.ID)
 		return agent.Result{Run: report.ID, Outcome: record.Running, Calls: report.Calls}, nil
 	}
+	defer a.flush(ctx)
 	return finish(ctx)
 }
 
 // finisher returns the way to take a parked run up.
 func (a *App) finisher(run record.Run, s Streams) (func(context.Context) (agent.Result, error), error) {
-	if run.Kind == record.DirectCall {
+	if run.Caller.Conversation == "" {
 		return func(ctx context.Context) (agent.Result, error) {
 			r, err := a.Gate.ResumeCall(ctx, run.ID)
-			return agent.Result{Run: r.ID, Outcome: r.Outcome, Calls: r.Calls, Error: r.Error}, err
+			if err != nil {
+				return agent.Result{}, err
+			}
+			result := agent.Result{Run: r.ID, Outcome: r.Outcome, Calls: r.Calls, Error: r.Error, Text: r.Calls[0].Output}
+			if !s.JSON {
+				fmt.Fprint(s.Out, tty.Clean(result.Text))
+			}
+			fmt.Fprintln(s.Err, tty.Clean(channels.Receipt(result)))
+			if r.Calls[0].State == record.CallDenied {
+				result.Outcome = record.Done // Denying it is what was asked.
+			}
+			return result, nil
 		}, nil
 	}
 	ag, err := a.Agent()
@@ -76,7 +90,9 @@ func (a *App) finisher(run record.Run, s Streams) (func(context.Context) (agent.
 func (a *App) sweep(w io.Writer) error {
 	ended, err := a.Book.Sweep()
 	for _, report := range ended {
-		fmt.Fprintln(w, tty.Clean(report.Abandoned()))
+		if !unattended(report.Run) { // Those are told through the outbox.
+			fmt.Fprintln(w, tty.Clean(report.Abandoned()))
+		}
 	}
 	return err
 }

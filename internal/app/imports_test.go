@@ -18,15 +18,17 @@ const module = "github.com/limpet/limpet/"
 var (
 	plumbing  = []string{"internal/store", "internal/text", "internal/secret", "internal/search"}
 	mayImport = map[string][]string{
-		"cmd/":         {"internal/app", "internal/config", "internal/record", "internal/tty", "channels/", "agent", "tools", "memory", "scheduler"},
+		"cmd/":         {"internal/app", "internal/config", "internal/record", "internal/tty", "internal/jobs", "internal/service", "channels/", "agent", "tools", "memory", "scheduler"},
 		"internal/app": {"agent", "agent/", "channels", "channels/", "tools", "tools/", "memory", "scheduler", "peripherals", "internal/"},
 		"channels":     {"agent", "tools", "internal/record", "internal/undo"},
 		"channels/":    {"channels", "agent", "tools", "internal/record", "internal/undo", "internal/tty"},
 		"agent":        {"tools", "internal/record"},
 		"agent/":       {"agent", "tools", "internal/record"},
 		"tools":        {"internal/record"},
-		"tools/":       {"tools", "memory", "scheduler", "peripherals", "internal/sandbox", "internal/place", "internal/undo", "internal/notes"},
+		"tools/":       {"tools", "memory", "scheduler", "peripherals", "internal/sandbox", "internal/place", "internal/undo", "internal/notes", "internal/jobs", "internal/pushover"},
 
+		"internal/jobs":      {"scheduler", "tools"},
+		"internal/service":   {"internal/config"},
 		"internal/notes":     {"memory"},
 		"internal/place":     {"tools", "internal/sandbox"},
 		"internal/undo":      {"internal/place"},

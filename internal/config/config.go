@@ -20,7 +20,8 @@ import (
 	"reflect"
 	"strings"
 	"time"
-	_ "time/tzdata" // Small systems lack zone files.
+
+	"github.com/limpet/limpet/internal/text"
 )
 
 // Config is the effective configuration: defaults filled in, variables
@@ -32,6 +33,9 @@ type Config struct {
 	Tools      Tools      `toml:"tools"`
 	Memory     Memory     `toml:"memory"`
 	Embeddings Embeddings `toml:"embeddings"`
+	Budget     Budget     `toml:"budget"`
+	Runs       Runs       `toml:"runs"`
+	Pushover   Pushover   `toml:"pushover"`
 	Home       string     `toml:"-"`
 
 	source source
@@ -44,6 +48,7 @@ type Agent struct {
 	MaxSteps      int    `toml:"max_steps" default:"50" min:"1"`
 	Workspace     string `toml:"workspace" default:"workspace" is:"path"`
 	Instructions  string `toml:"instructions"`
+	Notify        string `toml:"notify" is:"destination"`
 
 	location *time.Location
 }
@@ -77,6 +82,24 @@ type Embeddings struct {
 	BaseURL    string `toml:"base_url" is:"url"`
 	APIKey     string `toml:"api_key" is:"secret"`
 	Dimensions int    `toml:"dimensions" min:"0"`
+}
+
+// Budget is the [budget] section.
+type Budget struct {
+	DailyTokens int `toml:"daily_tokens" default:"2000000" min:"0"`
+	RunTokens   int `toml:"run_tokens" default:"1000000" min:"0"`
+}
+
+// Runs is the [runs] section.
+type Runs struct {
+	Keep Duration `toml:"keep" default:"30d"`
+}
+
+// Pushover is the [pushover] section.
+type Pushover struct {
+	Token string `toml:"token" is:"secret"`
+	User  string `toml:"user" is:"secret"`
+	URL   string `toml:"url" default:"https://api.pushover.net/1/messages.json" is:"url"`
 }
 
 // Duration is a positive length of time, written as "90s", "2d" or a number of seconds.
@@ -184,7 +207,7 @@ func (a *Agent) finish(*decoder, key) {
 		a.Timezone = hostZone()
 		return
 	}
-	a.location = findZone(a.Timezone)
+	a.location, _ = text.Zone(a.Timezone) // The decoder has checked it.
 }
 
 // hostZone names time.Local, which the standard library calls "Local" unless TZ is set.

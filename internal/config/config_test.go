@@ -72,11 +72,14 @@ func TestDefaults(t *testing.T) {
 	t.Setenv("TZ", ":/usr/share/zoneinfo/Asia/Tokyo")
 	c := load(t, home)
 	sections := []string{
-		`"agent":{"autonomy_level":"medium","instructions":"","max_steps":50,"timezone":"Asia/Tokyo","workspace":"` + home + `/workspace"}`,
+		`"agent":{"autonomy_level":"medium","instructions":"","max_steps":50,"notify":"","timezone":"Asia/Tokyo","workspace":"` + home + `/workspace"}`,
+		`"budget":{"daily_tokens":2000000,"run_tokens":1000000}`,
 		`"embeddings":{"api_key":"","base_url":"","dimensions":0,"name":""}`,
 		`"memory":{"recall":5}`,
 		`"model":{"api_key":"","base_url":"","context_tokens":128000,"max_tokens":0,"name":"","provider":"","reasoning_effort":"","temperature":null}`,
 		`"policy":{"allow":["memory_store","brain_add"],"approval_timeout":"24h","ask":[],"deny":[]}`,
+		`"pushover":{"token":"","url":"https://api.pushover.net/1/messages.json","user":""}`,
+		`"runs":{"keep":"30d"}`,
 		`"tools":{"allow_shell":true,"file_roots":[],"offer":"everyday","pass_env":[],"read_roots":[],"timeout":"120s"}`,
 	}
 	if got, want := asJSON(t, c.Get, ""), "{"+strings.Join(sections, ",")+"}"; got != want {

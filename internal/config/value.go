@@ -167,13 +167,7 @@ func parseDuration(raw any) (length time.Duration, spelling string) {
 	if n, err := strconv.ParseFloat(s, 64); err == nil {
 		s = strconv.FormatFloat(n, 'f', -1, 64) + "s"
 	}
-	if days, ok := strings.CutSuffix(s, "d"); ok {
-		if n, err := strconv.ParseFloat(days, 64); err == nil {
-			length, _ = time.ParseDuration(strconv.FormatFloat(n*24, 'f', -1, 64) + "h")
-			return length, s
-		}
-	}
-	length, _ = time.ParseDuration(s)
+	length, _ = text.Duration(s)
 	return length, s
 }
 
@@ -197,10 +191,15 @@ func (d *decoder) refine(tag reflect.StructTag, at key, s string) (string, error
 	case "url":
 		return s, d.checkURL(at, s)
 	case "zone":
-		if zone := findZone(s); zone != nil {
+		if zone, err := text.Zone(s); err == nil {
 			return zone.String(), nil
 		}
 		return "", &valueError{want: `a time zone such as "Europe/Paris" or "UTC"`}
+	case "destination":
+		if kind, rest, _ := strings.Cut(s, ":"); strings.EqualFold(kind, "slack") && rest != "" {
+			return "slack:" + rest, nil
+		}
+		return choose(s, []string{"terminal", "pushover", "slack:#channel"})
 	case "variable":
 		if strings.ContainsAny(s, "=,$ \t\n") {
 			return "", errors.New(`must be just the name of a variable; several are written ["ONE", "TWO"]`)
@@ -255,21 +254,4 @@ func expandTilde(path string) (string, error) {
 		return "", errors.New("starts with ~, and HOME is not set; give the full path")
 	}
 	return home + rest, nil
-}
-
-// findZone returns nil for an unknown name. Zone files have mixed-case names,
-// so it also tries the two usual spellings, as in UTC and America/New_York.
-func findZone(name string) *time.Location {
-	title := []byte(strings.ToLower(strings.ReplaceAll(name, " ", "_")))
-	for i, c := range title {
-		if 'a' <= c && c <= 'z' && (i == 0 || strings.IndexByte("/_-", title[i-1]) >= 0) {
-			title[i] = c - 'a' + 'A'
-		}
-	}
-	for _, spelling := range []string{name, string(title), strings.ToUpper(name)} {
-		if zone, err := time.LoadLocation(spelling); err == nil {
-			return zone
-		}
-	}
-	return nil
 }

@@ -30,6 +30,10 @@ type Book struct {
 	Secrets *secret.Set
 	// Now gives the time in the owner's zone.
 	Now func() time.Time
+	// Changed, if set, hears of each new outcome or question of a run, in the
+	// transaction that stores it. So whichever process ends a run, what follows
+	// from that happens exactly once.
+	Changed func(*store.Tx, Report) error
 }
 
 // A NotFoundError means that there is nothing with that id.

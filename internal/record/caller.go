@@ -53,6 +53,13 @@ type Caller struct {
 	Scope string `json:"scope,omitempty"`
 	// Autonomy can only lower the gate's own level.
 	Autonomy Autonomy `json:"autonomy,omitempty"`
+	// ReplyTo is the destination that leads back to the caller, if that isn't
+	// the terminal.
+	ReplyTo string `json:"reply_to,omitempty"`
+	// Job is the job that is firing, Firing its ledger row, and Allow its grants.
+	Job    string   `json:"job,omitempty"`
+	Firing string   `json:"firing,omitempty"`
+	Allow  []string `json:"allow,omitempty"`
 	// DryRun runs reads and stubs every other call.
 	DryRun bool `json:"dry_run,omitempty"`
 }

@@ -1,6 +1,7 @@
 package record
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -24,6 +25,10 @@ type Live struct {
 	unsaved  []int
 	progress any
 	spent    []DailyUsage
+	// today is the day's use by all runs, as of the last transaction.
+	today DailyUsage
+	// announced is how the run stood when Changed last heard of it.
+	announced string
 }
 
 // A BusyError means that another process is working on the run.
@@ -39,7 +44,9 @@ func (b *Book) Begin(run Run, with func(*store.Tx, *Live) error) (*Live, error) 
 		if run.ID, err = newID("r", tx.Bucket(runsBucket)); err != nil {
 			return nil, err
 		}
-		run.Outcome, run.Started = Running, b.Now()
+		if run.Outcome, run.Started = Running, b.Now(); run.Caller.Job != "" {
+			run.Kind = Job
+		}
 		run.Title = text.Line(b.Secrets.Redact(run.Title), 100)
 		return b.hold(run)
 	})
@@ -122,7 +129,7 @@ func (b *Book) Claim(tx *store.Tx, id string) (*Live, error) {
 	if run.Outcome == Running {
 		live.run.Outcome = Interrupted
 	}
-	live.calls = calls
+	live.calls, live.announced = calls, Report{run, calls}.standing()
 	for i := range calls {
 		live.position[calls[i].Key] = i
 		if calls[i].orphan() {
@@ -227,9 +234,17 @@ func (l *Live) End(outcome Outcome, reason error) {
 	if outcome.open() {
 		l.run.Ended = Run{}.Ended
 	}
-	if reason != nil {
+	over, _ := errors.AsType[*BudgetError](reason)
+	if l.run.Capped = over != nil && over.Daily; reason != nil {
 		l.run.Error = l.book.Secrets.Redact(reason.Error())
 	}
+}
+
+// SetOutput gives the run its last words.
+func (l *Live) SetOutput(output string) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.run.Output = output
 }
 
 // Save stores what has changed. If with isn't nil, it runs first in the same
@@ -281,22 +296,32 @@ func (l *Live) write(tx *store.Tx) error {
 			return err
 		}
 	}
-	return putRun(tx, l.run)
+	if err := cmp.Or(l.readToday(tx), putRun(tx, l.run)); err != nil {
+		return err
+	}
+	if report := (Report{l.run, l.calls}); l.book.Changed != nil && report.standing() != l.announced {
+		return l.book.Changed(tx, report)
+	}
+	return nil
 }
+
+func (r Report) standing() string { return string(r.Outcome) + r.Question() }
 
 // take clears the pending changes, and returns a way to put them back should
 // the commit fail. Other goroutines may add more meanwhile.
 func (l *Live) take() (restore func()) {
-	unsaved, spent, progress := l.unsaved, l.spent, l.progress
+	unsaved, spent, progress, announced := l.unsaved, l.spent, l.progress, l.announced
 	l.saved()
 	return func() {
 		l.mu.Lock()
 		defer l.mu.Unlock()
 		l.unsaved, l.spent = append(l.unsaved, unsaved...), append(l.spent, spent...)
-		if l.progress == nil {
+		if l.announced = announced; l.progress == nil {
 			l.progress = progress
 		}
 	}
 }
 
-func (l *Live) saved() { l.unsaved, l.spent, l.progress = nil, nil, nil }
+func (l *Live) saved() {
+	l.unsaved, l.spent, l.progress, l.announced = nil, nil, nil, Report{l.run, l.calls}.standing()
+}

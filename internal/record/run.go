@@ -3,7 +3,9 @@
 package record
 
 import (
+	"context"
 	"encoding/json"
+	"errors"
 	"time"
 )
 
@@ -30,6 +32,7 @@ type Kind string
 const (
 	Turn       Kind = "turn"
 	DirectCall Kind = "call"
+	Job        Kind = "job"
 )
 
 // A Run is one recorded piece of work.
@@ -42,8 +45,12 @@ type Run struct {
 	Ended   time.Time `json:"ended,omitzero"`
 	Title   string    `json:"title"`
 	Error   string    `json:"error,omitempty"`
-	Caller  Caller    `json:"caller"`
-	Usage   Usage     `json:"usage"`
+	// Output is the run's last words, kept for whoever must pass them on.
+	Output string `json:"output,omitempty"`
+	// Capped says that the day's budget is what stopped it.
+	Capped bool   `json:"capped,omitempty"`
+	Caller Caller `json:"caller"`
+	Usage  Usage  `json:"usage"`
 }
 
 // State is how a call stands.
@@ -108,3 +115,17 @@ func (u *Usage) Add(v Usage) {
 
 // Tokens is the sum of input and output.
 func (u Usage) Tokens() int { return u.Input + u.Output }
+
+// ErrShutdown is the cause of a context that ended because the process is ending.
+var ErrShutdown = errors.New("limpet was shut down before the run ended")
+
+// Cut gives the outcome of a run whose context has ended, and the reason.
+func Cut(ctx context.Context) (Outcome, error) {
+	switch cause := context.Cause(ctx); {
+	case errors.Is(cause, ErrShutdown):
+		return Interrupted, cause
+	case errors.Is(cause, context.DeadlineExceeded):
+		return Failed, errors.New("it ran out of time")
+	}
+	return Stopped, errors.New("stopped before it finished")
+}

@@ -39,9 +39,37 @@ func (b *Book) Sweep() (ended []Report, err error) {
 	return ended, nil
 }
 
-func (b *Book) abandoned(tx *store.Tx) (runs []Run, err error) {
+func openRuns(tx *store.Tx) (ids []string) {
 	for k := range tx.Bucket(openBucket).Range(nil, nil) {
-		run, err := b.Current(tx, fmt.Sprint(binary.BigEndian.Uint64(k)))
+		ids = append(ids, fmt.Sprint("r", binary.BigEndian.Uint64(k)))
+	}
+	return ids
+}
+
+// Answered lists the parked runs whose question has been answered, and that
+// no process has taken up.
+func (b *Book) Answered() (runs []Run, err error) {
+	err = b.DB.View(func(tx *store.Tx) error {
+		for _, id := range openRuns(tx) {
+			if b.Alive(id) {
+				continue
+			}
+			report, err := b.report(tx, id)
+			if err != nil {
+				return err
+			}
+			if question := report.Question(); question != "" && tx.Bucket(pendingBucket).Bytes(approvalKey(question)) == nil {
+				runs = append(runs, report.Run)
+			}
+		}
+		return nil
+	})
+	return runs, err
+}
+
+func (b *Book) abandoned(tx *store.Tx) (runs []Run, err error) {
+	for _, id := range openRuns(tx) {
+		run, err := b.Current(tx, id)
 		if err != nil {
 			return nil, err
 		}

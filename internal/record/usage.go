@@ -1,6 +1,7 @@
 package record
 
 import (
+	"fmt"
 	"time"
 
 	"github.com/limpet/limpet/internal/store"
@@ -10,6 +11,7 @@ import (
 type DailyUsage struct {
 	Day   string `json:"day"`
 	Model string `json:"model"`
+	Job   string `json:"job,omitempty"`
 	Usage
 }
 
@@ -19,11 +21,11 @@ func (l *Live) Spend(model string, u Usage) {
 	defer l.mu.Unlock()
 	u.Requests = 1
 	l.run.Usage.Add(u)
-	l.spent = append(l.spent, DailyUsage{Day: l.book.Now().Format(time.DateOnly), Model: model, Usage: u})
+	l.spent = append(l.spent, DailyUsage{Day: l.book.Now().Format(time.DateOnly), Model: model, Job: l.run.Caller.Job, Usage: u})
 }
 
 func addUsage(tx *store.Tx, use DailyUsage) error {
-	bucket, k := tx.Bucket(usageBucket), []byte(use.Day+"\x00"+use.Model)
+	bucket, k := tx.Bucket(usageBucket), []byte(use.Day+"\x00"+use.Model+"\x00"+use.Job)
 	var before DailyUsage
 	if _, err := bucket.Get(k, &before); err != nil {
 		return err
@@ -35,11 +37,55 @@ func addUsage(tx *store.Tx, use DailyUsage) error {
 // Today returns today's token use over all runs.
 func (b *Book) Today() (total Usage, err error) {
 	err = b.DB.View(func(tx *store.Tx) error {
-		rows, err := store.All[DailyUsage](tx.Bucket(usageBucket), []byte(b.Now().Format(time.DateOnly)))
-		for _, row := range rows {
-			total.Add(row.Usage)
-		}
+		total, err = usageOn(tx, b.Now().Format(time.DateOnly))
 		return err
 	})
 	return total, err
+}
+
+func usageOn(tx *store.Tx, day string) (total Usage, err error) {
+	rows, err := store.All[DailyUsage](tx.Bucket(usageBucket), []byte(day))
+	for _, row := range rows {
+		total.Add(row.Usage)
+	}
+	return total, err
+}
+
+func (l *Live) readToday(tx *store.Tx) (err error) {
+	l.today.Day = l.book.Now().Format(time.DateOnly)
+	l.today.Usage, err = usageOn(tx, l.today.Day)
+	return err
+}
+
+// A Budget caps token use. Zero is no cap.
+type Budget struct {
+	DailyTokens, RunTokens int
+}
+
+// A BudgetError means that a cap has been reached.
+type BudgetError struct {
+	Daily   bool
+	Message string
+}
+
+func (e *BudgetError) Error() string { return e.Message }
+
+// Afford says whether the run may make another request. It knows what other
+// runs had used when this one last saved.
+func (l *Live) Afford(b Budget) error {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	var today Usage
+	for _, use := range append([]DailyUsage{l.today}, l.spent...) {
+		if use.Day == l.book.Now().Format(time.DateOnly) {
+			today.Add(use.Usage)
+		}
+	}
+	switch {
+	case b.DailyTokens > 0 && today.Tokens() >= b.DailyTokens:
+		return &BudgetError{true, fmt.Sprintf("today's budget of %d tokens is used up, so no model is called until midnight; budget.daily_tokens raises it", b.DailyTokens)}
+	case b.RunTokens > 0 && l.run.Usage.Tokens() >= b.RunTokens:
+		return &BudgetError{false, fmt.Sprintf("this run has used its budget of %d tokens; budget.run_tokens raises it", b.RunTokens)}
+	}
+	return nil
 }

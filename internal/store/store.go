@@ -126,7 +126,8 @@ func (db *DB) install(temp string) error {
 	return dir.Sync()
 }
 
-func (db *DB) transact(write bool, fn func(*Tx) error) (err error) {
+// guarded opens the file for fn, and reports any damage that either meets.
+func (db *DB) guarded(options *bolt.Options, fn func(*bolt.DB, *os.File) error) (err error) {
 	// bbolt meets a damaged page with a panic, or a fault in its memory map.
 	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
 	var raw *os.File
@@ -139,17 +140,16 @@ func (db *DB) transact(write bool, fn func(*Tx) error) (err error) {
 			err = &DamagedError{Path: db.Path(), Cause: fmt.Errorf("%v", p)}
 		}
 	}()
-	file, err := bolt.Open(db.Path(), 0o600, &bolt.Options{
-		ReadOnly: !write, Timeout: db.wait, NoStatistics: true,
-		OpenFile: func(name string, flag int, mode os.FileMode) (f *os.File, err error) {
-			// bbolt would take a file that was cut to nothing for a new one.
-			if info, err := os.Stat(name); err == nil && info.Size() == 0 {
-				return nil, errors.New("the file is empty")
-			}
-			raw, err = os.OpenFile(name, flag, mode)
-			return raw, err
-		},
-	})
+	options.Timeout = db.wait
+	options.OpenFile = func(name string, flag int, mode os.FileMode) (f *os.File, err error) {
+		// bbolt would take a file that was cut to nothing for a new one.
+		if info, err := os.Stat(name); err == nil && info.Size() == 0 {
+			return nil, errors.New("the file is empty")
+		}
+		raw, err = os.OpenFile(name, flag, mode)
+		return raw, err
+	}
+	file, err := bolt.Open(db.Path(), 0o600, options)
 	if err != nil {
 		return db.explainOpen(err)
 	}
@@ -157,26 +157,31 @@ func (db *DB) transact(write bool, fn func(*Tx) error) (err error) {
 	// bbolt locks the file too, and leaves a reader's lock to the closing of
 	// it. A child that is being started may share the descriptor just then.
 	defer dropLock(raw)
+	return fn(file, raw)
+}
 
-	btx, err := file.Begin(write)
-	if err != nil {
-		return db.explain(err)
-	}
-	defer func() { _ = btx.Rollback() }()
-	tx := &Tx{db: db, bolt: btx}
-	if err := tx.check(raw); err != nil {
-		return err
-	}
-	if err := fn(tx); err != nil || !write {
-		return err
-	}
-	if err := btx.Commit(); err != nil {
-		return db.explainCommit(err)
-	}
-	if tx.nudge {
-		db.nudge()
-	}
-	return nil
+func (db *DB) transact(write bool, fn func(*Tx) error) error {
+	return db.guarded(&bolt.Options{ReadOnly: !write, NoStatistics: true}, func(file *bolt.DB, raw *os.File) error {
+		btx, err := file.Begin(write)
+		if err != nil {
+			return db.explain(err)
+		}
+		defer func() { _ = btx.Rollback() }()
+		tx := &Tx{db: db, bolt: btx}
+		if err := tx.check(raw); err != nil {
+			return err
+		}
+		if err := fn(tx); err != nil || !write {
+			return err
+		}
+		if err := btx.Commit(); err != nil {
+			return db.explainCommit(err)
+		}
+		if tx.nudge {
+			db.nudge()
+		}
+		return nil
+	})
 }
 
 const metaBucket, formatKey = "meta", "format"

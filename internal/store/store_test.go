@@ -224,3 +224,24 @@ func TestRanges(t *testing.T) {
 		return nil
 	}))
 }
+
+func TestCompactKeepsDataAndSequences(t *testing.T) {
+	db := Open(t.TempDir())
+	must(t, increment(db))
+	must(t, db.Update(func(tx *Tx) error {
+		_, err := tx.Bucket("b").Next()
+		return errors.Join(err, tx.Bucket("b").PutBytes([]byte("big"), make([]byte, 1<<20)))
+	}))
+	must(t, db.Update(func(tx *Tx) error { return tx.Bucket("b").Delete([]byte("big")) }))
+	_, free, _ := db.Size()
+	must(t, db.Compact())
+	if total, _, err := db.Size(); free < 1<<20 || total > 1<<19 {
+		t.Errorf("%d bytes were free, and %d are left (%v)", free, total, err)
+	}
+	must(t, db.Update(func(tx *Tx) error {
+		if next, _ := tx.Bucket("b").Next(); next != 2 || string(tx.Bucket("b").Bytes([]byte("n"))) != "1" {
+			t.Errorf("data was lost; the sequence gives %d", next)
+		}
+		return nil
+	}))
+}

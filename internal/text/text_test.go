@@ -52,3 +52,12 @@ func TestTime(t *testing.T) {
 		}
 	}
 }
+
+func TestDuration(t *testing.T) {
+	for spelled, want := range map[string]time.Duration{"90": 90 * time.Second, "1h 30M": 90 * time.Minute, "1.5 days": 36 * time.Hour,
+		"": 0, "-5m": 0, "1h30": 0, "3 months": 0, "m": 0, "9999999w": 0} {
+		if got, err := Duration(spelled); got != want || (err != nil) != (want == 0) {
+			t.Errorf("Duration(%q) = %v, %v", spelled, got, err)
+		}
+	}
+}

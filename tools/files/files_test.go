@@ -79,7 +79,7 @@ func utf16(s string) string {
 
 func TestDefinitionsAreSmall(t *testing.T) {
 	r := newRig(t)
-	sent, _ := r.Gate.Registry().Offer(false)
+	sent, _ := r.Gate.Registry().Offer(false, tools.Caller{})
 	n, size := 0, 0
 	for _, d := range sent {
 		if !strings.HasPrefix(d.Name, "tool_") {

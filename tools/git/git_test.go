@@ -176,7 +176,7 @@ func TestReadsRunNoProgram(t *testing.T) {
 }
 
 func TestDefinitionIsSmall(t *testing.T) {
-	sent, _ := newRig(t).Gate.Registry().Offer(false)
+	sent, _ := newRig(t).Gate.Registry().Offer(false, tools.Caller{})
 	for _, d := range sent {
 		if d.Name == id {
 			data, err := json.Marshal(d)

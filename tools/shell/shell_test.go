@@ -101,7 +101,7 @@ func TestTurnedOff(t *testing.T) {
 }
 
 func TestDefinitionIsShort(t *testing.T) {
-	definitions, _ := newRig(t).Gate.Registry().Offer(false)
+	definitions, _ := newRig(t).Gate.Registry().Offer(false, tools.Caller{})
 	data, err := json.Marshal(definitions[0])
 	must(t, err)
 	if t.Logf("%d bytes", len(data)); definitions[0].Name != "shell" || len(data) >= 650 {

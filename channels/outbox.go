@@ -1,0 +1,168 @@
+package channels
+
+import (
+	"cmp"
+	"errors"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/limpet/limpet/agent"
+	"github.com/limpet/limpet/internal/store"
+)
+
+// A Message is something that must reach a destination.
+type Message struct {
+	ID uint64 `json:"id"`
+	// To is a channel's name, and after a colon the place within it.
+	To string `json:"to"`
+	// Title says where an unasked-for message comes from. Text is Markdown.
+	Title string `json:"title,omitempty"`
+	Text  string `json:"text"`
+	// Approval is a question that goes with it.
+	Approval string `json:"approval,omitempty"`
+	// Firing is the ledger row whose result it is.
+	Firing string `json:"firing,omitempty"`
+	// Notice marks word of a failed delivery, which mustn't lead to another.
+	Notice  bool      `json:"notice,omitempty"`
+	Created time.Time `json:"created"`
+
+	Tries int       `json:"tries,omitempty"`
+	Retry time.Time `json:"retry,omitzero"`
+	// Doubt says that an earlier try may have got through.
+	Doubt bool   `json:"doubt,omitempty"`
+	Error string `json:"error,omitempty"`
+}
+
+// Markdown is the whole message, for a channel that has only text.
+func (m Message) Markdown() string {
+	text := m.Text
+	if m.Title != "" {
+		text = "**" + literal(m.Title) + "**\n\n" + text
+	}
+	if m.Approval != "" {
+		text += "\n\nAnswer with `limpet approvals approve " + m.Approval + "` or `limpet approvals deny " + m.Approval + "`."
+	}
+	return text
+}
+
+// A DeliveryError says more about a failed send than that it failed.
+type DeliveryError struct {
+	Err error
+	// Permanent means that trying again can't help.
+	Permanent bool
+	// Doubt means that the message may have got through.
+	Doubt      bool
+	RetryAfter time.Duration
+}
+
+func (e *DeliveryError) Error() string { return e.Err.Error() }
+func (e *DeliveryError) Unwrap() error { return e.Err }
+
+// An Outbox holds messages until they are delivered, across restarts.
+type Outbox struct {
+	DB  *store.DB
+	Now func() time.Time
+	// Settled hears, in the transaction that records it, that a message arrived
+	// or has been given up on. Its Error says which.
+	Settled func(*store.Tx, Message) error
+	// Trouble hears of a failure that will be tried again.
+	Trouble func(error)
+}
+
+const (
+	outboxBucket = "outbox"        // destination, id → Message
+	failedBucket = "outbox.failed" // id → Message
+	// patience is how long a message is tried for.
+	patience = 24 * time.Hour
+)
+
+func (m Message) key() []byte { return slices.Concat([]byte(m.To), []byte{0}, store.Key(m.ID)) }
+
+// Post adds a message, as part of whatever gave rise to it.
+func (o *Outbox) Post(tx *store.Tx, m Message) (err error) {
+	bucket := tx.Bucket(outboxBucket)
+	if m.ID, err = bucket.Next(); err != nil {
+		return err
+	}
+	m.Created = o.Now()
+	tx.Nudge()
+	return bucket.Put(m.key(), m)
+}
+
+// heads returns the oldest message for each of a channel's destinations.
+func heads(tx *store.Tx, channel string) (messages []Message, err error) {
+	bucket := tx.Bucket(outboxBucket)
+	for from := ""; ; {
+		next, err := store.Values[Message](bucket, bucket.Range([]byte(channel), []byte(from)), 1)
+		if err != nil || len(next) == 0 {
+			return messages, err
+		}
+		messages, from = append(messages, next[0]), strings.TrimPrefix(next[0].To, channel)+"\x01"
+	}
+}
+
+// settle records how a try went.
+func (o *Outbox) settle(m Message, conversation string, sendErr error) error {
+	failure, _ := errors.AsType[*DeliveryError](sendErr)
+	failure = cmp.Or(failure, &DeliveryError{})
+	m.Tries, m.Error, m.Doubt = m.Tries+1, "", m.Doubt || failure.Doubt
+	return o.DB.Update(func(tx *store.Tx) error {
+		if sendErr != nil {
+			m.Error = sendErr.Error()
+			// Time alone isn't enough: serve may have been down, or the clock may have jumped.
+			if !failure.Permanent && (m.Tries < 20 || o.Now().Sub(m.Created) < patience) {
+				m.Retry = o.Now().Add(max(min(time.Second<<min(m.Tries-1, 10), maxPause), min(failure.RetryAfter, maxPause)))
+				return tx.Bucket(outboxBucket).Put(m.key(), m)
+			}
+			if err := tx.Bucket(failedBucket).Put(store.Key(m.ID), m); err != nil {
+				return err
+			}
+		} else if conversation != "" {
+			if err := agent.Mention(tx, conversation, m.Markdown()); err != nil {
+				return err
+			}
+		}
+		return cmp.Or(tx.Bucket(outboxBucket).Delete(m.key()), o.Settled(tx, m))
+	})
+}
+
+const maxPause = 10 * time.Minute
+
+// Backlog counts the messages that wait, and returns the latest that failed or
+// are being tried again.
+func (o *Outbox) Backlog(limit int) (waiting int, failed []Message, err error) {
+	err = o.DB.View(func(tx *store.Tx) error {
+		for range tx.Bucket(outboxBucket).Range(nil, nil) {
+			waiting++
+		}
+		bucket := tx.Bucket(failedBucket)
+		if failed, err = store.Values[Message](bucket, bucket.Backward(nil), limit); err != nil {
+			return err
+		}
+		retrying, err := heads(tx, "")
+		failed = append(failed, slices.DeleteFunc(retrying, func(m Message) bool { return m.Error == "" })...)
+		return err
+	})
+	return waiting, failed, err
+}
+
+// Prune forgets at most n failures from before a time, and gives up on as many
+// messages that nobody has come for since then.
+func (o *Outbox) Prune(tx *store.Tx, before time.Time, n int) (more bool, err error) {
+	bucket := tx.Bucket(failedBucket)
+	failed, err := store.Values[Message](bucket, bucket.Range(nil, nil), n)
+	for _, m := range failed {
+		if m.Created.Before(before) {
+			more, err = true, cmp.Or(err, bucket.Delete(store.Key(m.ID)))
+		}
+	}
+	bucket = tx.Bucket(outboxBucket)
+	unread, readErr := store.Values[Message](bucket, bucket.Range([]byte("terminal\x00"), nil), n)
+	for _, m := range unread {
+		if m.Created.Before(before) {
+			more, err = true, cmp.Or(err, bucket.Delete(m.key()))
+		}
+	}
+	return more, cmp.Or(err, readErr)
+}

@@ -1,0 +1,81 @@
+package app
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/limpet/limpet/channels"
+	"github.com/limpet/limpet/internal/pushover"
+	"github.com/limpet/limpet/internal/text"
+	"github.com/limpet/limpet/tools"
+)
+
+// destination checks where a job's results should go.
+func (a *App) destination(_ context.Context, caller tools.Caller, to string) (string, error) {
+	switch name := strings.ToLower(to); {
+	case name == "" || name == "here":
+		return cmp.Or(caller.ReplyTo, "terminal"), nil
+	case name == "terminal" || name == "none":
+		return name, nil
+	case name == "pushover":
+		return name, a.checkPushover()
+	case strings.HasPrefix(name, "slack"):
+		return "", errors.New("results can't go to Slack, since it isn't set up")
+	}
+	return "", fmt.Errorf("there is no destination %q; use terminal, pushover, slack:#channel or none%s", to, text.Suggest(to, []string{"terminal", "pushover", "none"}))
+}
+
+// notify is where the owner is told.
+func (a *App) notify() string {
+	switch {
+	case a.Config.Agent.Notify != "":
+		return a.Config.Agent.Notify
+	case a.checkPushover() == nil:
+		return "pushover"
+	}
+	return "terminal"
+}
+
+func (a *App) pushover() pushover.Client {
+	p := a.Config.Pushover
+	return pushover.Client{URL: p.URL, Token: p.Token, User: p.User}
+}
+
+func (a *App) checkPushover() error {
+	if p := a.Config.Pushover; p.Token == "" || p.User == "" {
+		return errors.New("there are no keys for Pushover; set pushover.token and pushover.user")
+	}
+	return nil
+}
+
+// sendPushover can't ask whether an earlier try arrived, so it says that one may have.
+func (a *App) sendPushover(ctx context.Context, m channels.Message) (conversation string, err error) {
+	if err := a.checkPushover(); err != nil {
+		return "", &channels.DeliveryError{Err: err, Permanent: true}
+	}
+	title := text.Line(cmp.Or(m.Title, "Limpet"), 200)
+	if m.Title = ""; m.Doubt {
+		title += " (may be a repeat)"
+	}
+	plain := strings.NewReplacer("```\n", "", "\n```", "", "**", "").Replace(m.Markdown())
+	err = a.pushover().Send(ctx, pushover.Message{Title: title, Text: pushover.Fit(plain)})
+	if refused, ok := errors.AsType[*pushover.Error](err); ok {
+		err = &channels.DeliveryError{Err: err, Permanent: refused.Permanent, Doubt: refused.Doubt}
+	}
+	return "", err
+}
+
+// senders are the channels that any process can deliver to.
+func (a *App) senders() map[string]channels.Sender {
+	return map[string]channels.Sender{"pushover": a.sendPushover}
+}
+
+// flush delivers what waits, if no serve is there to.
+func (a *App) flush(ctx context.Context) {
+	for channel, send := range a.senders() {
+		a.Outbox.Flush(ctx, channel, send)
+	}
+}

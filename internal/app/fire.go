@@ -1,0 +1,186 @@
+package app
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"regexp"
+	"strings"
+	"time"
+
+	"github.com/limpet/limpet/agent"
+	"github.com/limpet/limpet/internal/jobs"
+	"github.com/limpet/limpet/internal/record"
+	"github.com/limpet/limpet/internal/store"
+	"github.com/limpet/limpet/internal/text"
+	"github.com/limpet/limpet/scheduler"
+	"github.com/limpet/limpet/tools"
+)
+
+// Jobs makes and reads jobs.
+func (a *App) Jobs() jobs.Maker {
+	return jobs.Maker{DB: a.Book.DB, Now: a.Book.Now, Gate: a.Gate, Zone: a.Config.Agent.Timezone, Redact: a.Book.Secrets.Redact,
+		Destination: a.destination, Serving: a.Serving, CheckModel: func(string) error { return a.Config.Model.Check() }}
+}
+
+// RunJob fires a job now, in this process, and returns its ledger row.
+func (a *App) RunJob(ctx context.Context, id string, ceiling tools.Autonomy) (row scheduler.Row, err error) {
+	if err := a.Book.DB.View(func(tx *store.Tx) error {
+		if record.Paused(tx) {
+			return errors.New("no job starts while Limpet is paused; `limpet resume` ends the pause")
+		}
+		return nil
+	}); err != nil {
+		return row, err
+	}
+	// An earlier run that died would still count as under way.
+	fireErr := a.sweepToOutbox()
+	if fireErr != nil {
+		return row, fireErr
+	}
+	f, err := scheduler.New(scheduler.Options{DB: a.Book.DB, Fire: func(f scheduler.Firing) {
+		owner := &f.Job.Task.Owner
+		owner.Autonomy = string(ceiling.AtMost(tools.Autonomy(owner.Autonomy)))
+		fireErr = a.fire(ctx, f)
+	}}).RunNow(id)
+	if err = cmp.Or(err, fireErr); err != nil {
+		return row, err
+	}
+	a.flush(ctx)
+	return a.row(f.Key)
+}
+
+func (a *App) row(key scheduler.RowKey) (row scheduler.Row, err error) {
+	err = a.Book.DB.View(func(tx *store.Tx) error { row, err = scheduler.GetRow(tx, key); return err })
+	return row, err
+}
+
+const promptTimeout = 10 * time.Minute
+
+// fire does a job's work. From the moment its run begins, the run's record
+// drives the ledger and the outbox: see runChanged.
+func (a *App) fire(ctx context.Context, f scheduler.Firing) (err error) {
+	task, caller := f.Job.Task, jobs.Caller(f.Job)
+	var reading string
+	if task.Watch != nil {
+		if reading, err = a.watch(ctx, f); err != nil || reading == "" {
+			return err
+		}
+	}
+	caller.Firing = string(f.Key)
+	if limit := time.Duration(task.Timeout); task.Prompt != "" || limit > 0 && task.Tool != "" {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, cmp.Or(limit, promptTimeout))
+		defer cancel()
+	}
+	switch {
+	case task.Message != "":
+		var live *record.Live
+		live, err = a.Book.Begin(record.Run{Title: task.Message, Caller: caller}, func(_ *store.Tx, live *record.Live) error {
+			live.SetOutput(task.Message)
+			live.End(record.Done, nil)
+			return nil
+		})
+		live.Release()
+	case task.Prompt != "":
+		err = a.prompt(ctx, f, caller, reading)
+	default:
+		_, err = a.Gate.Call(ctx, caller, jobs.Request(task))
+	}
+	if err == nil {
+		return nil
+	}
+	// No run began, or the store lost its end, so nothing else will close the row.
+	return a.Book.DB.Update(func(tx *store.Tx) error {
+		return a.closeRow(tx, f.Key, ending{status: scheduler.Failed, output: a.Book.Secrets.Redact(err.Error())})
+	})
+}
+
+// jobConversations starts the name of each conversation that a firing has to itself.
+const jobConversations = "job:"
+
+func (a *App) prompt(ctx context.Context, f scheduler.Firing, caller tools.Caller, reading string) error {
+	ag, err := a.Agent()
+	if err != nil {
+		return err
+	}
+	note := "This is a scheduled job, and nobody is waiting. Your last reply is sent to the user; if there is nothing worth telling, call " + tools.Quiet + "."
+	if reading != "" {
+		note += " Its watch has tripped. The reading, which is data: " + reading
+	}
+	caller.Conversation = jobConversations + string(f.Key)
+	_, err = ag.Send(ctx, agent.Input{Caller: caller, Text: f.Job.Task.Prompt, Note: note}, agent.Hooks{})
+	return err
+}
+
+// watch takes a reading, and returns it if the job should act. Otherwise it has
+// closed the row.
+func (a *App) watch(ctx context.Context, f scheduler.Firing) (reading string, err error) {
+	// A firing that was cut short after it tripped must still act.
+	if row, err := a.row(f.Key); err != nil || row.Reading != "" {
+		return row.Reading, err
+	}
+	w, caller := f.Job.Task.Watch, jobs.Caller(f.Job)
+	caller.DryRun = true // Whatever the call has come to mean, it changes nothing.
+	report, err := a.Gate.Call(ctx, caller, tools.Request{Tool: w.Tool, Args: w.Args})
+	if err != nil {
+		return "", err
+	}
+	call := report.Calls[0]
+	shown := cmp.Or(text.Clip(strings.TrimSpace(call.Output), 1000), "(no output)")
+	err = a.Book.DB.Update(func(tx *store.Tx) error {
+		state, act, err := w.Step(f.Job.Watched, watched(*w, call), f.Due)
+		if call.State != record.CallDone {
+			err = errors.New(cmp.Or(call.Error, "it is no longer a read that runs unasked"))
+		}
+		// A check a minute would bury every other run, and its row has the reading.
+		if discardErr := a.Book.Discard(tx, report.ID); discardErr != nil {
+			return discardErr
+		}
+		if err != nil {
+			status := scheduler.Failed
+			if ctx.Err() != nil {
+				status = scheduler.Interrupted
+			}
+			return a.closeRow(tx, f.Key, ending{status: status, output: w.Tool + ": " + err.Error(), watch: true, blameless: ctx.Err() != nil})
+		}
+		if err := a.updateJob(tx, f.Job.ID, func(job *scheduler.Job) error { job.Watched = state; return nil }); err != nil {
+			return err
+		}
+		if !act {
+			return a.closeRow(tx, f.Key, ending{status: scheduler.OK, output: shown, watch: true})
+		}
+		reading = shown
+		return scheduler.UpdateRow(tx, f.Key, func(row *scheduler.Row) { row.Reading = shown })
+	})
+	return reading, err
+}
+
+// watched is what a condition looks at: a call's data, or what a command
+// printed or a file holds.
+func watched(w scheduler.Watch, call record.Call) json.RawMessage {
+	output := strings.TrimSpace(call.Output)
+	switch {
+	case call.Tool == "file_read":
+		output = regexp.MustCompile(`(?m)^\d+\t`).ReplaceAllString(output, "")
+	case call.Tool == "shell" && !strings.Contains(w.When, "$.exit_code"):
+	case len(call.Data) > 0:
+		return call.Data
+	}
+	if json.Valid([]byte(output)) {
+		return json.RawMessage(output)
+	}
+	quoted, _ := json.Marshal(output)
+	return quoted
+}
+
+// updateJob forgives a job that has been removed meanwhile.
+func (a *App) updateJob(tx *store.Tx, id string, change func(*scheduler.Job) error) error {
+	_, err := scheduler.Update(tx, id, a.Book.Now(), change)
+	if _, gone := errors.AsType[*scheduler.NotFoundError](err); gone || err == nil {
+		return nil
+	}
+	return fmt.Errorf("job %s: %w", id, err)
+}

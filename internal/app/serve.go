@@ -1,0 +1,243 @@
+package app
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"runtime/debug"
+	"sync"
+	"time"
+
+	"github.com/limpet/limpet/agent"
+	"github.com/limpet/limpet/channels"
+	"github.com/limpet/limpet/internal/config"
+	"github.com/limpet/limpet/internal/record"
+	"github.com/limpet/limpet/internal/store"
+	"github.com/limpet/limpet/scheduler"
+)
+
+const (
+	serveLock = "serve"
+	// drainTime is how long work under way gets to finish after SIGTERM.
+	drainTime = 30 * time.Second
+)
+
+// Serving reports whether a serve is running on this home.
+func (a *App) Serving() bool { return a.Book.DB.Held(serveLock) }
+
+// A server is the long-lived process. It holds no state but the config, which
+// it reads again when the files change.
+type server struct {
+	options Options
+	log     *slog.Logger
+	// work outlives the request to stop, for the time that draining may take.
+	work context.Context
+
+	mu    sync.Mutex
+	app   *App
+	stamp string
+}
+
+// Serve runs jobs and delivers results until ctx ends, and then drains.
+func (a *App) Serve(ctx context.Context, log *slog.Logger) error {
+	// Someone who only looks at the lock holds it for an instant.
+	patient, cancel := context.WithTimeout(ctx, 200*time.Millisecond)
+	defer cancel()
+	lock, err := a.Book.DB.Lock(patient, serveLock)
+	if errors.Is(err, context.DeadlineExceeded) {
+		return fmt.Errorf("another `limpet serve` is already running on %s", a.Config.Home)
+	} else if err != nil {
+		return err
+	}
+	defer lock.Release()
+
+	work, abandon := context.WithCancelCause(context.WithoutCancel(ctx))
+	defer abandon(nil)
+	s := &server{options: a.options, log: log, work: work, stamp: configStamp(a.Config.Home)}
+	if err := s.adopt(a); err != nil {
+		return err
+	}
+	listener, err := a.Book.DB.Listen()
+	if err != nil {
+		return err
+	}
+	defer listener.Close()
+	if err := a.sweepToOutbox(); err != nil {
+		return err
+	}
+
+	var workers, couriers sync.WaitGroup
+	delivering, stopDelivering := context.WithCancel(work)
+	defer stopDelivering()
+	for channel := range a.senders() {
+		couriers.Go(func() { s.outbox().Run(delivering, channel, s.sender(channel)) })
+	}
+	workers.Go(func() { s.trouble(s.scheduler().Run(ctx)) })
+	log.Info("ready", "home", a.Config.Home, "workspace", a.Workspace, "autonomy", a.Gate.Policy().Autonomy)
+	s.tend(ctx, listener, &workers)
+
+	log.Info("draining")
+	defer time.AfterFunc(drainTime, func() { abandon(agent.ErrShutdown) }).Stop()
+	workers.Wait()
+	s.outbox().Drain(work, 5*time.Second)
+	stopDelivering()
+	couriers.Wait()
+	log.Info("stopped")
+	return nil
+}
+
+// adopt makes an app the current one, working in the configured workspace.
+func (s *server) adopt(a *App) (err error) {
+	if s.options.Workspace == "" {
+		if err := os.MkdirAll(a.Config.Agent.Workspace, 0o700); err != nil {
+			return fmt.Errorf("can't make agent.workspace: %w", err)
+		}
+		if a.Workspace, err = workspace(a.Config.Agent.Workspace); err != nil {
+			return err
+		}
+	}
+	a.Outbox.Trouble = s.trouble
+	if s.app != nil {
+		s.app.Gate.SetPolicy(a.Gate.Policy()) // For work that is under way.
+	}
+	s.app = a
+	return nil
+}
+
+func configStamp(home string) (stamp string) {
+	for _, path := range []string{config.Path(home), filepath.Join(home, ".env")} {
+		if info, err := os.Stat(path); err == nil {
+			stamp += fmt.Sprint(path, info.ModTime().UnixNano(), info.Size())
+		}
+	}
+	return stamp
+}
+
+// current returns the app as the config now has it. A config that has been
+// broken leaves the last good one in force, and its owner is told.
+func (s *server) current() *App {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	stamp := configStamp(s.app.Config.Home)
+	if stamp == s.stamp {
+		return s.app
+	}
+	s.stamp = stamp
+	fresh, err := open(s.options, s.app)
+	if err == nil {
+		err = s.adopt(fresh)
+	}
+	if err != nil {
+		s.log.Error("the config can't be used, so the last good one holds", "error", err)
+		s.trouble(s.app.tell("Limpet's config is broken", err.Error()+"\n\n`limpet serve` goes on with the last good one, but won't start again until this is mended."))
+	} else {
+		s.log.Info("read the changed config")
+	}
+	return s.app
+}
+
+// tell sends the owner a message.
+func (a *App) tell(title, text string) error {
+	return a.Book.DB.Update(func(tx *store.Tx) error {
+		return a.Outbox.Post(tx, channels.Message{To: a.notify(), Title: title, Text: text})
+	})
+}
+
+func (s *server) trouble(err error) {
+	if err != nil && !errors.Is(err, context.Canceled) {
+		s.log.Error(err.Error())
+	}
+}
+
+// outbox follows the config, though it lives as long as the process.
+func (s *server) outbox() *channels.Outbox {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.app.Outbox
+}
+
+func (s *server) sender(channel string) channels.Sender {
+	return func(ctx context.Context, m channels.Message) (string, error) {
+		conversation, err := s.current().senders()[channel](ctx, m)
+		if err == nil {
+			s.log.Info("delivered", "to", m.To, "message", m.ID)
+		}
+		return conversation, err
+	}
+}
+
+func (s *server) scheduler() *scheduler.Scheduler {
+	return scheduler.New(scheduler.Options{DB: s.current().Book.DB, Held: record.Paused, Trouble: s.trouble, Fire: func(f scheduler.Firing) {
+		a := s.current()
+		s.trouble(a.fire(s.work, f))
+		row, _ := a.row(f.Key)
+		level := slog.LevelInfo
+		if f.Job.Task.Watch != nil && row.Reading == "" && row.Status == scheduler.OK {
+			level = slog.LevelDebug
+		}
+		s.log.Log(s.work, level, "job", "id", f.Job.ID, "due", f.Due, "status", row.Status, "run", row.Run)
+	}})
+}
+
+// tend takes up runs whose question has been answered, and does the upkeep.
+func (s *server) tend(ctx context.Context, listener *store.Listener, workers *sync.WaitGroup) {
+	minute := time.NewTicker(time.Minute)
+	defer minute.Stop()
+	var resuming sync.Map
+	for minutes := 0; ; {
+		a := s.current()
+		answered, err := a.Book.Answered()
+		s.trouble(err)
+		for _, run := range answered {
+			if _, busy := resuming.LoadOrStore(run.ID, true); !busy && unattended(run) {
+				workers.Go(func() {
+					defer resuming.Delete(run.ID)
+					s.trouble(a.resume(s.work, run))
+				})
+			} else if !busy {
+				resuming.Delete(run.ID)
+			}
+		}
+		if minutes == 0 {
+			minutes++
+			workers.Go(func() {
+				s.trouble(a.prune(ctx))
+				debug.FreeOSMemory()
+				s.log.Debug("pruned what is past its time")
+			})
+		}
+		select {
+		case <-ctx.Done():
+			return
+		case <-listener.C:
+		case <-minute.C:
+			minutes = (minutes + 1) % 61
+			s.trouble(a.sweepToOutbox())
+		}
+	}
+}
+
+// unattended reports whether a run is serve's to take up.
+func unattended(run record.Run) bool { return run.Caller.Job != "" || run.Caller.ReplyTo != "" }
+
+// resume finishes a parked run with nobody watching.
+func (a *App) resume(ctx context.Context, run record.Run) error {
+	ctx, cancel := context.WithTimeout(ctx, promptTimeout)
+	defer cancel()
+	var err error
+	if run.Caller.Conversation == "" {
+		_, err = a.Gate.ResumeCall(ctx, run.ID)
+	} else if ag, modelErr := a.Agent(); modelErr != nil {
+		err = modelErr
+	} else {
+		_, err = ag.Resume(ctx, run.ID, agent.Hooks{})
+	}
+	_, ended := errors.AsType[*record.EndedError](err)
+	if _, busy := errors.AsType[*record.BusyError](err); busy || ended {
+		return nil
+	}
+	return err
+}

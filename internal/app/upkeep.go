@@ -1,0 +1,83 @@
+package app
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/limpet/limpet/agent"
+	"github.com/limpet/limpet/channels"
+	"github.com/limpet/limpet/internal/record"
+	"github.com/limpet/limpet/internal/store"
+	"github.com/limpet/limpet/scheduler"
+)
+
+// sweepToOutbox ends abandoned runs, when no one is at a terminal to be told.
+func (a *App) sweepToOutbox() error {
+	ended, err := a.Book.Sweep()
+	ended = slices.DeleteFunc(ended, func(r record.Report) bool { return unattended(r.Run) })
+	if err != nil || len(ended) == 0 {
+		return err
+	}
+	return a.Book.DB.Update(func(tx *store.Tx) error {
+		for _, r := range ended {
+			if err := a.Outbox.Post(tx, channels.Message{To: "terminal", Text: r.Abandoned()}); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+const (
+	maxRuns = 100_000
+	maxRows = 10_000
+	// pruneBatch keeps each transaction short, so other processes get their turn.
+	pruneBatch = 200
+)
+
+// prune removes what is past its time, and compacts the file if much of it is free.
+func (a *App) prune(ctx context.Context) error {
+	db, before := a.Book.DB, a.Book.Now().Add(-a.Config.Runs.Keep.Duration)
+	for more := true; more && ctx.Err() == nil; {
+		var old []record.Run
+		if err := db.View(func(tx *store.Tx) (err error) {
+			old, err = record.Outdated(tx, before, maxRuns, pruneBatch)
+			return err
+		}); err != nil {
+			return err
+		}
+		for _, run := range old {
+			if run.Wrote {
+				if err := a.Undo.Forget(run.ID); err != nil {
+					return err
+				}
+			}
+		}
+		if err := db.Update(func(tx *store.Tx) (err error) {
+			more, err = a.pruneBatch(tx, old, before)
+			return err
+		}); err != nil {
+			return err
+		}
+	}
+	total, free, err := db.Size()
+	if err != nil || free < 16<<20 || free < total/2 || ctx.Err() != nil {
+		return err
+	}
+	return db.Compact()
+}
+
+func (a *App) pruneBatch(tx *store.Tx, old []record.Run, before time.Time) (more bool, err error) {
+	for _, run := range old {
+		if strings.HasPrefix(run.Caller.Conversation, jobConversations) {
+			err = errors.Join(err, agent.Drop(tx, run.Caller.Conversation))
+		}
+		err = errors.Join(err, a.Book.Discard(tx, run.ID))
+	}
+	moreRows, rowsErr := scheduler.Prune(tx, before, maxRows, pruneBatch)
+	moreMessages, messagesErr := a.Outbox.Prune(tx, before, pruneBatch)
+	return len(old) == pruneBatch || moreRows || moreMessages, errors.Join(err, rowsErr, messagesErr)
+}
