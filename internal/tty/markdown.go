@@ -6,7 +6,8 @@ import (
 
 	"github.com/yuin/goldmark/ast"
 	extast "github.com/yuin/goldmark/extension/ast"
-	"github.com/yuin/goldmark/util"
+
+	"github.com/limpet/limpet/internal/markdown"
 )
 
 // A layout turns the tree of a Clean source into lines.
@@ -123,12 +124,7 @@ func plain(s []byte, raw bool) string {
 	if raw {
 		return strings.ReplaceAll(string(s), "\n", " ")
 	}
-	// An escaped & must not start an entity.
-	pieces := strings.Split(string(s), `\&`)
-	for i, piece := range pieces {
-		pieces[i] = string(util.ResolveEntityNames(util.ResolveNumericReferences(util.UnescapePunctuations([]byte(piece)))))
-	}
-	return Clean(strings.Join(pieces, "&"))
+	return Clean(markdown.Unescape(s))
 }
 
 // link always shows the address, so that a label can't disguise it.

@@ -6,7 +6,8 @@ import (
 
 	"github.com/yuin/goldmark/parser"
 	"github.com/yuin/goldmark/text"
-	"github.com/yuin/goldmark/util"
+
+	"github.com/limpet/limpet/internal/markdown"
 )
 
 // Markdown lays out a document that arrives in pieces. Its last block can
@@ -22,26 +23,7 @@ type Markdown struct {
 
 // NewMarkdown returns an empty document.
 func NewMarkdown(style Style) *Markdown {
-	// HTML and link definitions aren't parsed, so they show as written: in a
-	// chat, <name> is far more often a placeholder than a tag.
-	return &Markdown{style: style, parser: parser.NewParser(
-		parser.WithBlockParsers(
-			util.Prioritized(parser.NewSetextHeadingParser(), 1),
-			util.Prioritized(parser.NewThematicBreakParser(), 2),
-			util.Prioritized(parser.NewListParser(), 3),
-			util.Prioritized(parser.NewListItemParser(), 4),
-			util.Prioritized(parser.NewCodeBlockParser(), 5),
-			util.Prioritized(parser.NewATXHeadingParser(), 6),
-			util.Prioritized(parser.NewFencedCodeBlockParser(), 7),
-			util.Prioritized(parser.NewBlockquoteParser(), 8),
-			util.Prioritized(parser.NewParagraphParser(), 9)),
-		parser.WithInlineParsers(
-			util.Prioritized(parser.NewCodeSpanParser(), 1),
-			util.Prioritized(parser.NewLinkParser(), 2),
-			util.Prioritized(parser.NewAutoLinkParser(), 3),
-			util.Prioritized(parser.NewEmphasisParser(), 4)),
-		parser.WithParagraphTransformers(util.Prioritized(tables{}, 1)),
-	)}
+	return &Markdown{style: style, parser: markdown.NewParser()}
 }
 
 // Add appends text, which need not be Clean.
@@ -80,8 +62,8 @@ func (m *Markdown) lastBlock() int {
 	return 0
 }
 
-func (m *Markdown) render(markdown []byte, width int) []string {
-	source := []byte(Clean(strings.ReplaceAll(string(markdown), "\r\n", "\n")))
+func (m *Markdown) render(raw []byte, width int) []string {
+	source := []byte(Clean(strings.ReplaceAll(string(raw), "\r\n", "\n")))
 	lines := layout{m.style, source}.blocks(m.parser.Parse(text.NewReader(source)), width)
 	if m.begun && len(lines) > 0 {
 		return append([]string{""}, lines...)

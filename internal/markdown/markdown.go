@@ -1,0 +1,44 @@
+// Package markdown parses Markdown the way models write it in a chat.
+package markdown
+
+import (
+	"strings"
+
+	"github.com/yuin/goldmark/parser"
+	"github.com/yuin/goldmark/util"
+)
+
+// NewParser returns a parser for CommonMark, tables and any more inline syntax.
+// HTML and link definitions aren't parsed, so they show as written: in a chat,
+// <name> is far more often a placeholder than a tag.
+func NewParser(more ...util.PrioritizedValue) parser.Parser {
+	return parser.NewParser(
+		parser.WithBlockParsers(
+			util.Prioritized(parser.NewSetextHeadingParser(), 1),
+			util.Prioritized(parser.NewThematicBreakParser(), 2),
+			util.Prioritized(parser.NewListParser(), 3),
+			util.Prioritized(parser.NewListItemParser(), 4),
+			util.Prioritized(parser.NewCodeBlockParser(), 5),
+			util.Prioritized(parser.NewATXHeadingParser(), 6),
+			util.Prioritized(parser.NewFencedCodeBlockParser(), 7),
+			util.Prioritized(parser.NewBlockquoteParser(), 8),
+			util.Prioritized(parser.NewParagraphParser(), 9)),
+		parser.WithInlineParsers(
+			util.Prioritized(parser.NewCodeSpanParser(), 1),
+			util.Prioritized(parser.NewLinkParser(), 2),
+			util.Prioritized(parser.NewAutoLinkParser(), 3),
+			util.Prioritized(parser.NewEmphasisParser(), 4)),
+		parser.WithInlineParsers(more...),
+		parser.WithParagraphTransformers(util.Prioritized(tables{}, 1)),
+	)
+}
+
+// Unescape resolves backslash escapes and entities.
+func Unescape(s []byte) string {
+	// An escaped & must not start an entity.
+	pieces := strings.Split(string(s), `\&`)
+	for i, piece := range pieces {
+		pieces[i] = string(util.ResolveEntityNames(util.ResolveNumericReferences(util.UnescapePunctuations([]byte(piece)))))
+	}
+	return strings.Join(pieces, "&")
+}
