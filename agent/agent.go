@@ -61,6 +61,8 @@ type Input struct {
 	Caller tools.Caller  `json:"caller"`
 	Text   string        `json:"text"`
 	Images []tools.Image `json:"images,omitempty"`
+	// Accept, if set, shares the transaction in which a run takes the message in.
+	Accept func(tx *store.Tx, run string) error `json:"-"`
 	// Note is what Limpet itself tells the model about the message.
 	Note string `json:"note,omitempty"`
 	// Speaker is the sender's name, where several people can write.
@@ -82,6 +84,13 @@ func (in Input) check() error {
 		return &InputError{"the message is empty"}
 	}
 	return nil
+}
+
+func (in Input) accept(tx *store.Tx, run string) error {
+	if in.Accept == nil {
+		return nil
+	}
+	return in.Accept(tx, run)
 }
 
 // Hooks connect a turn to whoever is watching it. Both may be nil.
@@ -188,14 +197,35 @@ func (a *Agent) Join(in Input) (joined bool, err error) {
 		}
 		run, err := a.book.Current(tx, c.Open)
 		// Another person's words must not ride on this one's authority.
-		if err != nil || run.Outcome != record.Running || run.Caller.Person != in.Caller.Person {
+		if err != nil || run.Outcome != record.Running || run.Caller.Person != in.Caller.Person || run.Caller.ReplyTo != in.Caller.ReplyTo {
 			return err
 		}
 		joined = true
 		a.joins.Add(1)
-		return enqueue(tx, c.Name, a.userMessage(in, run.Caller))
+		return cmp.Or(in.accept(tx, run.ID), enqueue(tx, c.Name, a.userMessage(in, run.Caller)))
 	})
 	return joined && err == nil, err
+}
+
+// Reset makes the model start afresh in a conversation. Its history stays stored.
+func (a *Agent) Reset(name string) error {
+	t := &turn{Agent: a, caller: tools.Caller{Conversation: name}}
+	lock, err := t.lock(context.Background(), name)
+	if err != nil {
+		return err
+	}
+	defer lock.Remove()
+	return a.book.DB.Update(func(tx *store.Tx) error {
+		if err := t.load(tx); err != nil {
+			return err
+		}
+		_, closeErr := t.closeOpen(tx)
+		_, queueErr := t.takeQueue(tx)
+		c := t.conv
+		c.head = head{Name: name, Steps: c.Steps, From: c.Steps, Usage: c.Usage}
+		c.prefix, c.newPrefix = prefix{}, true
+		return cmp.Or(closeErr, queueErr, c.changes(a.book.Now())(tx))
+	})
 }
 
 // A Conversation is a summary of one.

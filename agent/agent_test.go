@@ -264,7 +264,7 @@ func TestMessageJoinsAtTheNextStep(t *testing.T) {
 			t.Error("the wrong message joined")
 		}
 	}
-	has(t, r.send(t.Context(), "go", record.Done).Text, "second")
+	has(t, r.send(t.Context(), "go", record.Done).Text, "first\n\nsecond")
 	if has(t, r.seen(), "during the last reply"); join("", "too late") {
 		t.Error("a message joined a finished turn")
 	}

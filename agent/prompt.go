@@ -70,7 +70,7 @@ func (a *Agent) userMessage(in Input, caller tools.Caller) Message {
 		context += fmt.Sprintf(" From: %q.", in.Speaker)
 	}
 	if in.Note != "" {
-		context += " " + a.book.Secrets.Redact(in.Note)
+		context += " " + strings.ReplaceAll(a.book.Secrets.Redact(in.Note), "</context>", `<\/context>`)
 	}
 	if caller.DryRun {
 		context += " Dry run: only reads are really made."

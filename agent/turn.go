@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
@@ -37,6 +38,8 @@ type progress struct {
 	// Reply is a step that isn't whole yet, so it can't be in the history.
 	Reply *Message `json:"reply,omitempty"`
 	Cut   bool     `json:"cut,omitempty"`
+	// Answered is what the model had said when a new message kept the turn going.
+	Answered string `json:"answered,omitempty"`
 	// Empties counts empty replies in a row, and Failures each failing call.
 	Empties  int            `json:"empties,omitempty"`
 	Failures map[string]int `json:"failures,omitempty"`
@@ -80,7 +83,7 @@ func (t *turn) begin(ctx context.Context, in Input) (err error) {
 			return err
 		}
 		t.add([]Message{message})
-		return t.changes()(tx)
+		return cmp.Or(in.accept(tx, t.conv.Open), t.changes()(tx))
 	})
 	if err != nil {
 		return err
@@ -183,8 +186,12 @@ func (t *turn) commit(step []Message, end ending) error {
 			return err
 		}
 		if t.over = end.outcome != "" && (end.outcome != record.Done || !arrived); t.over {
+			t.text = strings.TrimSpace(t.progress.Answered + t.text)
 			t.live.End(end.outcome, end.reason)
 			t.live.SetOutput(t.text)
+		} else if end.outcome == record.Done {
+			t.progress.Answered, t.text = t.progress.Answered+t.text+"\n\n", ""
+			t.live.SetProgress(t.progress)
 		}
 		if t.over && end.outcome != record.Interrupted {
 			t.conv.Open = ""

@@ -23,7 +23,8 @@ type Chat struct {
 	Undo  *undo.Log
 	// Caller sends the messages. /new and /autonomy change it.
 	Caller tools.Caller
-	// Fresh names a new conversation.
+	// Fresh names a new conversation. Without it the conversation is tied to a
+	// place, and /new only clears what the model sees of it.
 	Fresh func() string
 	// Extra are the channel's own commands.
 	Extra []Command
@@ -39,14 +40,20 @@ type Command struct {
 
 // Commands lists the shared commands, and then the channel's own.
 func (c *Chat) Commands() []Command {
-	return append([]Command{
+	commands := []Command{
 		{"/help", "", "List these commands", c.help},
 		{"/new", "", "Start a new conversation", c.begin},
 		{"/tools", "[TEXT]", "List the tools, or those that mention TEXT", c.tools},
 		{"/autonomy", "[LEVEL]", "Show the level, or set low, medium or high", c.autonomy},
 		{"/undo", "[RUN]", "Take back the latest file changes, or a run's", c.undo},
 		{"/usage", "", "Show token use", c.usage},
-	}, c.Extra...)
+	}
+	if c.Fresh == nil {
+		// An inbox carries these two out itself. Its levels come only from the config.
+		commands[3] = Command{"/stop", "", "Stop what is running here", answer("say just `stop`")}
+		commands = append(commands, Command{"/status", "", "Show how this conversation stands", answer("say just `status`")})
+	}
+	return append(commands, c.Extra...)
 }
 
 // Command returns a function that carries out a message and gives Markdown,
@@ -89,4 +96,8 @@ func topFolder(name string) bool {
 
 func failure(format string, args ...any) func() (string, error) {
 	return func() (string, error) { return "", fmt.Errorf(format, args...) }
+}
+
+func answer(text string) func(string) (string, error) {
+	return func(string) (string, error) { return text, nil }
 }

@@ -7,7 +7,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/limpet/limpet/agent"
 	"github.com/limpet/limpet/internal/record"
+	"github.com/limpet/limpet/internal/store"
 	"github.com/limpet/limpet/internal/text"
 )
 
@@ -22,6 +24,9 @@ func (c *Chat) help(string) (string, error) {
 
 func (c *Chat) begin(string) (string, error) {
 	before := c.Caller.Conversation
+	if c.Fresh == nil {
+		return "Starting afresh. What was said here can still be recalled.", c.Agent.Reset(before)
+	}
 	c.Caller.Conversation = c.Fresh()
 	_, name, _ := strings.Cut(before, ":")
 	return fmt.Sprintf("This is a new conversation. The last one is kept as %s.", code(name)), nil
@@ -145,4 +150,22 @@ func literal(s string) string {
 		b.WriteRune(r)
 	}
 	return b.String()
+}
+
+func (c *Chat) status(here agent.Conversation) (string, error) {
+	state, paused := "Idle", false
+	if here.Open != "" {
+		report, err := c.Book.Report(here.Open)
+		if err != nil {
+			return "", err
+		}
+		state = fmt.Sprintf("Run %s is %s (%s)", report.ID, report.Outcome, literal(tally(report.Calls)))
+	}
+	text := fmt.Sprintf("%s. Autonomy is **%s**. This conversation has used %s, and fills %d%% of the model's context.",
+		state, c.Caller.Autonomy.AtMost(c.Gate.Policy().Autonomy), tokens(here.Usage.Tokens()), 100*here.Tokens/here.Window)
+	err := c.Book.DB.View(func(tx *store.Tx) error { paused = record.Paused(tx); return nil })
+	if paused {
+		text += " Limpet is **paused**, so only reads run."
+	}
+	return text, err
 }

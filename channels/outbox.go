@@ -21,6 +21,13 @@ type Message struct {
 	Text  string `json:"text"`
 	// Approval is a question that goes with it.
 	Approval string `json:"approval,omitempty"`
+	// Run is the turn that it answers, if it is a reply, and Receipt what that did.
+	Run     string `json:"run,omitempty"`
+	Receipt string `json:"receipt,omitempty"`
+	// Aside keeps it out of what the conversation's model is told.
+	Aside bool `json:"aside,omitempty"`
+	// File is the path of a file to send, with Text as its comment.
+	File string `json:"file,omitempty"`
 	// Firing is the ledger row whose result it is.
 	Firing string `json:"firing,omitempty"`
 	// Notice marks word of a failed delivery, which mustn't lead to another.
@@ -39,6 +46,9 @@ func (m Message) Markdown() string {
 	text := m.Text
 	if m.Title != "" {
 		text = "**" + literal(m.Title) + "**\n\n" + text
+	}
+	if m.File != "" {
+		text = strings.TrimSpace(text + "\n\nFile: " + code(m.File))
 	}
 	if m.Approval != "" {
 		text += "\n\nAnswer with `limpet approvals approve " + m.Approval + "` or `limpet approvals deny " + m.Approval + "`."
@@ -118,7 +128,7 @@ func (o *Outbox) settle(m Message, conversation string, sendErr error) error {
 			if err := tx.Bucket(failedBucket).Put(store.Key(m.ID), m); err != nil {
 				return err
 			}
-		} else if conversation != "" {
+		} else if conversation != "" && !m.Aside {
 			if err := agent.Mention(tx, conversation, m.Markdown()); err != nil {
 				return err
 			}

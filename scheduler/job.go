@@ -66,8 +66,10 @@ type Task struct {
 	Model   string          `json:"model,omitempty"`
 	Timeout Duration        `json:"timeout,omitzero"`
 	// To is where results go.
-	To    string `json:"to"`
-	Owner Owner  `json:"owner"`
+	To string `json:"to"`
+	// Recall is the memory scope of that place.
+	Recall string `json:"recall"`
+	Owner  Owner  `json:"owner"`
 	// Allow lists what the job may do unasked.
 	Allow []string `json:"allow,omitempty"`
 	// Approved is the confinement under which a person approved Command or

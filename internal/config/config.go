@@ -36,6 +36,7 @@ type Config struct {
 	Budget     Budget     `toml:"budget"`
 	Runs       Runs       `toml:"runs"`
 	Pushover   Pushover   `toml:"pushover"`
+	Slack      Slack      `toml:"slack"`
 	Home       string     `toml:"-"`
 
 	source source
@@ -100,6 +101,29 @@ type Pushover struct {
 	Token string `toml:"token" is:"secret"`
 	User  string `toml:"user" is:"secret"`
 	URL   string `toml:"url" default:"https://api.pushover.net/1/messages.json" is:"url"`
+}
+
+// Slack is the [slack] section.
+type Slack struct {
+	BotToken       string   `toml:"bot_token" is:"secret"`
+	AppToken       string   `toml:"app_token" is:"secret"`
+	AllowedUsers   []string `toml:"allowed_users" is:"slack id"`
+	LowAutonomy    []string `toml:"low_autonomy" is:"slack id"`
+	MediumAutonomy []string `toml:"medium_autonomy" is:"slack id"`
+	FollowThreads  bool     `toml:"follow_threads" default:"true"`
+	Silence        Duration `toml:"silence" default:"30s"`
+	APIURL         string   `toml:"api_url" default:"https://slack.com/api/" is:"url"`
+}
+
+func (s *Slack) finish(d *decoder, at key) {
+	for name, token := range map[string]*string{"bot_token": &s.BotToken, "app_token": &s.AppToken} {
+		variable := "SLACK_" + strings.ToUpper(name)
+		if usual, _ := d.lookup(variable); *token == "" && usual != "" {
+			*token, d.shown[at.child(name).String()] = usual, "${"+variable+"}"
+			d.keepSecret(variable, usual)
+		}
+	}
+	s.APIURL = strings.TrimRight(s.APIURL, "/") + "/"
 }
 
 // Duration is a positive length of time, written as "90s", "2d" or a number of seconds.

@@ -80,6 +80,7 @@ func TestDefaults(t *testing.T) {
 		`"policy":{"allow":["memory_store","brain_add"],"approval_timeout":"24h","ask":[],"deny":[]}`,
 		`"pushover":{"token":"","url":"https://api.pushover.net/1/messages.json","user":""}`,
 		`"runs":{"keep":"30d"}`,
+		`"slack":{"allowed_users":[],"api_url":"https://slack.com/api/","app_token":"","bot_token":"","follow_threads":true,"low_autonomy":[],"medium_autonomy":[],"silence":"30s"}`,
 		`"tools":{"allow_shell":true,"file_roots":[],"offer":"everyday","pass_env":[],"read_roots":[],"timeout":"120s"}`,
 	}
 	if got, want := asJSON(t, c.Get, ""), "{"+strings.Join(sections, ",")+"}"; got != want {

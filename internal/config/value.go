@@ -195,6 +195,13 @@ func (d *decoder) refine(tag reflect.StructTag, at key, s string) (string, error
 			return zone.String(), nil
 		}
 		return "", &valueError{want: `a time zone such as "Europe/Paris" or "UTC"`}
+	case "slack id":
+		// A name here would silently match nobody, and so cap nobody.
+		id := strings.ToUpper(s)
+		if !strings.ContainsAny(id[:1], "UWCGD") || s != id && !strings.ContainsAny(id, "0123456789") || strings.ContainsFunc(id, func(r rune) bool { return r != '_' && !unicode.IsUpper(r) && !unicode.IsDigit(r) }) {
+			return "", &valueError{want: `Slack ids such as "U012345" or "C012345", and not names`}
+		}
+		return id, nil
 	case "destination":
 		if kind, rest, _ := strings.Cut(s, ":"); strings.EqualFold(kind, "slack") && rest != "" {
 			return "slack:" + rest, nil

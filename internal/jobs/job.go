@@ -16,7 +16,7 @@ import (
 // Caller is the authority that a job runs with.
 func Caller(job scheduler.Job) tools.Caller {
 	o := job.Task.Owner
-	return tools.Caller{Person: o.Person, Workspace: o.Workspace, Autonomy: tools.Autonomy(o.Autonomy), Scope: o.Scope,
+	return tools.Caller{Person: o.Person, Workspace: o.Workspace, Autonomy: tools.Autonomy(o.Autonomy), Scope: job.Task.Recall,
 		ReplyTo: job.Task.To, Job: cmp.Or(job.ID, "new"), Allow: job.Task.Allow}
 }
 
@@ -73,9 +73,18 @@ func (m Maker) Rows(id string, limit int) (rows []scheduler.Row, err error) {
 	return rows, err
 }
 
-// Remove removes a job and its ledger.
+// Remove removes a job and its ledger, and withdraws any question that it asked.
 func (m Maker) Remove(id string) error {
-	return m.DB.Update(func(tx *store.Tx) error { return scheduler.Remove(tx, id) })
+	return m.DB.Update(func(tx *store.Tx) error {
+		rows, err := scheduler.Rows(tx, id, 0)
+		err = cmp.Or(err, scheduler.Remove(tx, id))
+		for _, row := range rows {
+			if err == nil && row.Status == scheduler.Waiting {
+				_, err = m.Cancel(tx, row.Run, "its job was removed")
+			}
+		}
+		return err
+	})
 }
 
 // Label names a job for a person.

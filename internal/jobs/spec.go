@@ -61,10 +61,13 @@ type Maker struct {
 	Zone string
 	// Redact keeps secrets out of what is stored.
 	Redact func(string) string
-	// Destination checks where results should go, and gives its lasting name.
-	Destination func(ctx context.Context, caller tools.Caller, to string) (string, error)
+	// Destination checks where results should go, and gives its lasting name
+	// and its memory scope.
+	Destination func(ctx context.Context, caller tools.Caller, to string) (name, scope string, err error)
 	// CheckModel says whether a prompt could run on the named model.
 	CheckModel func(name string) error
+	// Cancel ends a parked run.
+	Cancel func(tx *store.Tx, run, reason string) (bool, error)
 	// Serving reports whether a serve is there to run jobs.
 	Serving func() bool
 }
@@ -101,7 +104,7 @@ func (m Maker) Draft(ctx context.Context, caller tools.Caller, old scheduler.Job
 		return job, err
 	}
 	if s.To != "" || old.ID == "" {
-		if job.Task.To, err = m.Destination(ctx, caller, strings.TrimSpace(s.To)); err != nil {
+		if job.Task.To, job.Task.Recall, err = m.Destination(ctx, caller, strings.TrimSpace(s.To)); err != nil {
 			return job, invalid("%v", err)
 		}
 	}

@@ -48,7 +48,7 @@ func openRuns(tx *store.Tx) (ids []string) {
 
 // Answered lists the parked runs whose question has been answered, and that
 // no process has taken up.
-func (b *Book) Answered() (runs []Run, err error) {
+func (b *Book) Answered() (runs []Report, err error) {
 	err = b.DB.View(func(tx *store.Tx) error {
 		for _, id := range openRuns(tx) {
 			if b.Alive(id) {
@@ -59,7 +59,7 @@ func (b *Book) Answered() (runs []Run, err error) {
 				return err
 			}
 			if question := report.Question(); question != "" && tx.Bucket(pendingBucket).Bytes(approvalKey(question)) == nil {
-				runs = append(runs, report.Run)
+				runs = append(runs, report)
 			}
 		}
 		return nil
@@ -78,6 +78,20 @@ func (b *Book) abandoned(tx *store.Tx) (runs []Run, err error) {
 		}
 	}
 	return runs, nil
+}
+
+// Cancel ends a run that waits on a question, and withdraws the question. It
+// reports whether there was such a run.
+func (b *Book) Cancel(tx *store.Tx, id, reason string) (bool, error) {
+	run, err := b.Current(tx, id)
+	if _, gone := errors.AsType[*NotFoundError](err); gone || err == nil && (run.Outcome != Waiting || b.Alive(id)) {
+		return false, nil
+	} else if err != nil {
+		return false, err
+	}
+	run.Outcome, run.Error = Stopped, reason
+	_, err = b.abandon(tx, run)
+	return err == nil, err
 }
 
 func (b *Book) abandon(tx *store.Tx, run Run) (Report, error) {
