@@ -44,6 +44,9 @@ func TestModelMakesJobsThroughTheGate(t *testing.T) {
 	has(t, u.run(1, "cron", "run", "j2").stderr, "j2")
 	u.run(0, "approvals", "deny", "a4")
 	equal(t, "after the denial", u.ledger("j2")[0].Status, scheduler.Failed)
+	u.run(3, "cron", "run", "j2")
+	u.run(0, "cron", "remove", "j2")
+	has(t, u.run(1, "approvals", "approve", "a5").stderr, "withdrawn")
 }
 
 func TestPromptJobIsFreshQuietAndBounded(t *testing.T) {

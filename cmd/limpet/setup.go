@@ -14,9 +14,13 @@ import (
 )
 
 func (c *cli) initCommand() *cobra.Command {
-	return c.command("init", "Choose a model, check it and save the choice", func(ctx context.Context, a *app.App, _ []string) (err error) {
+	return c.command("init", "Choose a model and connect Slack, checking each", func(ctx context.Context, a *app.App, _ []string) (err error) {
 		if tty.IsTerminal(c.In) {
-			a, err = c.setup(ctx, a)
+			if a, err = c.setup(ctx, a); a != nil {
+				if err := a.SetupSlack(ctx, c.Streams); err != nil {
+					return err
+				}
+			}
 		} else {
 			a, err = c.ready(ctx, a)
 		}

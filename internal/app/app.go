@@ -10,10 +10,12 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/limpet/limpet/agent"
 	"github.com/limpet/limpet/channels"
+	"github.com/limpet/limpet/channels/slack"
 	"github.com/limpet/limpet/channels/terminal"
 	"github.com/limpet/limpet/internal/config"
 	"github.com/limpet/limpet/internal/record"
@@ -28,6 +30,7 @@ import (
 	"github.com/limpet/limpet/tools/git"
 	"github.com/limpet/limpet/tools/pushover"
 	"github.com/limpet/limpet/tools/recall"
+	"github.com/limpet/limpet/tools/send"
 	"github.com/limpet/limpet/tools/shell"
 )
 
@@ -47,6 +50,9 @@ type App struct {
 	Workspace string
 
 	options Options
+	slack   func() *slack.Slack
+	// agent is kept, since its client remembers what the server refuses.
+	agent func() *agent.Agent
 }
 
 // A UsageError is a fault in what the user typed.
@@ -85,6 +91,8 @@ func open(o Options, earlier *App) (*App, error) {
 	a.Book = &record.Book{DB: db, Secrets: secret.New(cfg.Secrets()), Now: func() time.Time { return time.Now().In(zone) }}
 	a.Book.Changed = a.runChanged
 	a.Outbox = &channels.Outbox{DB: db, Now: a.Book.Now, Settled: a.delivered}
+	a.slack = sync.OnceValue(func() *slack.Slack { return newSlack(cfg.Slack, func() *App { return a }, nil, nil) })
+	a.agent = sync.OnceValue(func() *agent.Agent { return a.agentOn(newModel(cfg.Model), cfg.Model.Name) })
 	a.Undo = undo.New(db)
 	a.Memory = memory.New(memory.Options{DB: db, Now: a.Book.Now, Embedder: a.embedder()})
 
@@ -124,7 +132,7 @@ func (a *App) builtins() []*tools.Tool {
 		shell.New(bounds, a.Config.Tools.AllowShell),
 		recall.New(recall.Options{Memory: a.Memory, Bounds: bounds}),
 		cron.New(cron.Options{Maker: a.Jobs(), RunNow: a.RunJob}),
-		[]*tools.Tool{git.New(bounds), pushover.New(a.pushover())},
+		[]*tools.Tool{git.New(bounds), pushover.New(a.pushover()), send.New(bounds, a.sendFile)},
 	)
 }
 
@@ -133,11 +141,10 @@ func (a *App) Caller() tools.Caller { return tools.Caller{Workspace: a.Workspace
 
 // Agent returns an agent on the configured model.
 func (a *App) Agent() (*agent.Agent, error) {
-	m := a.Config.Model
-	if err := m.Check(); err != nil {
+	if err := a.Config.Model.Check(); err != nil {
 		return nil, err
 	}
-	return a.agentOn(newModel(m), m.Name), nil
+	return a.agent(), nil
 }
 
 func (a *App) agentOn(model agent.Model, name string) *agent.Agent {

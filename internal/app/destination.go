@@ -13,19 +13,27 @@ import (
 	"github.com/limpet/limpet/tools"
 )
 
-// destination checks where a job's results should go.
-func (a *App) destination(_ context.Context, caller tools.Caller, to string) (string, error) {
-	switch name := strings.ToLower(to); {
+// destination checks where a job's results should go, and whose memory the job
+// may use: the destination's, unless that would open it to the job's maker.
+func (a *App) destination(ctx context.Context, caller tools.Caller, to string) (name, scope string, err error) {
+	kind, place, _ := strings.Cut(to, ":")
+	switch name, scope = strings.ToLower(to), caller.MemoryScope(); {
 	case name == "" || name == "here":
-		return cmp.Or(caller.ReplyTo, "terminal"), nil
+		return cmp.Or(caller.ReplyTo, "terminal"), scope, nil
 	case name == "terminal" || name == "none":
-		return name, nil
+		return name, scope, nil
 	case name == "pushover":
-		return name, a.checkPushover()
-	case strings.HasPrefix(name, "slack"):
-		return "", errors.New("results can't go to Slack, since it isn't set up")
+		return name, scope, a.checkPushover()
+	case !strings.EqualFold(kind, "slack") || place == "":
+		return "", "", fmt.Errorf("there is no destination %q; use terminal, pushover, slack:#channel or none%s", to, text.Suggest(to, []string{"terminal", "pushover", "none"}))
+	case !a.hasSlack():
+		return "", "", errNoSlack
 	}
-	return "", fmt.Errorf("there is no destination %q; use terminal, pushover, slack:#channel or none%s", to, text.Suggest(to, []string{"terminal", "pushover", "none"}))
+	name, theirs, err := a.slack().Resolve(ctx, place)
+	if scope == "owner" || strings.HasPrefix(theirs, "channel:") {
+		scope = theirs
+	}
+	return name, scope, err
 }
 
 // notify is where the owner is told.
@@ -33,6 +41,8 @@ func (a *App) notify() string {
 	switch {
 	case a.Config.Agent.Notify != "":
 		return a.Config.Agent.Notify
+	case a.hasSlack() && len(a.Config.Slack.AllowedUsers) > 0:
+		return "slack:" + a.Config.Slack.AllowedUsers[0]
 	case a.checkPushover() == nil:
 		return "pushover"
 	}
@@ -70,7 +80,7 @@ func (a *App) sendPushover(ctx context.Context, m channels.Message) (conversatio
 
 // senders are the channels that any process can deliver to.
 func (a *App) senders() map[string]channels.Sender {
-	return map[string]channels.Sender{"pushover": a.sendPushover}
+	return map[string]channels.Sender{"pushover": a.sendPushover, "slack": a.sendSlack}
 }
 
 // flush delivers what waits, if no serve is there to.

@@ -22,7 +22,7 @@ import (
 // Jobs makes and reads jobs.
 func (a *App) Jobs() jobs.Maker {
 	return jobs.Maker{DB: a.Book.DB, Now: a.Book.Now, Gate: a.Gate, Zone: a.Config.Agent.Timezone, Redact: a.Book.Secrets.Redact,
-		Destination: a.destination, Serving: a.Serving, CheckModel: func(string) error { return a.Config.Model.Check() }}
+		Destination: a.destination, Serving: a.Serving, Cancel: a.Book.Cancel, CheckModel: func(string) error { return a.Config.Model.Check() }}
 }
 
 // RunJob fires a job now, in this process, and returns its ledger row.

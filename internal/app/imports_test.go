@@ -16,12 +16,12 @@ const module = "github.com/limpet/limpet/"
 // An entry that ends in a slash is what lies below a folder.
 // Anything may use the plumbing.
 var (
-	plumbing  = []string{"internal/store", "internal/text", "internal/secret", "internal/search"}
+	plumbing  = []string{"internal/store", "internal/text", "internal/secret", "internal/search", "internal/markdown"}
 	mayImport = map[string][]string{
 		"cmd/":         {"internal/app", "internal/config", "internal/record", "internal/tty", "internal/jobs", "internal/service", "channels/", "agent", "tools", "memory", "scheduler"},
 		"internal/app": {"agent", "agent/", "channels", "channels/", "tools", "tools/", "memory", "scheduler", "peripherals", "internal/"},
 		"channels":     {"agent", "tools", "internal/record", "internal/undo"},
-		"channels/":    {"channels", "agent", "tools", "internal/record", "internal/undo", "internal/tty"},
+		"channels/":    {"channels", "channels/slack/internal/", "agent", "tools", "internal/record", "internal/undo", "internal/tty"},
 		"agent":        {"tools", "internal/record"},
 		"agent/":       {"agent", "tools", "internal/record"},
 		"tools":        {"internal/record"},

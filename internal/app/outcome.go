@@ -20,7 +20,9 @@ import (
 // transaction that stores it, so that neither can be lost or done twice.
 func (a *App) runChanged(tx *store.Tx, r record.Report) error {
 	key := scheduler.RowKey(r.Caller.Firing)
-	if key == "" {
+	if r.Caller.Job == "" && r.Caller.ReplyTo != "" {
+		return a.reply(tx, r)
+	} else if key == "" {
 		return nil
 	}
 	switch r.Outcome {
@@ -209,10 +211,12 @@ func (a *App) delivered(tx *store.Tx, m channels.Message) error {
 	if m.Error != "" {
 		state = scheduler.Undelivered
 		report := channels.Message{To: a.notify(), Notice: true, Approval: m.Approval, Title: "Not delivered to " + m.To,
-			Text: m.Error + "\n\n" + channels.Message{Title: m.Title, Text: m.Text}.Markdown()}
+			Text: m.Error + "\n\n" + channels.Message{Title: m.Title, Text: m.Text, File: m.File}.Markdown()}
 		// The terminal is the last resort, since it can't fail.
 		if m.Notice || report.To == m.To {
-			report.To = "terminal"
+			if report.To = "terminal"; m.To != "pushover" && a.checkPushover() == nil {
+				report.To = "pushover"
+			}
 		}
 		if m.To != "terminal" {
 			if err := a.Outbox.Post(tx, report); err != nil {

@@ -13,6 +13,7 @@ import (
 
 	"github.com/limpet/limpet/agent"
 	"github.com/limpet/limpet/channels"
+	"github.com/limpet/limpet/channels/slack"
 	"github.com/limpet/limpet/internal/config"
 	"github.com/limpet/limpet/internal/record"
 	"github.com/limpet/limpet/internal/store"
@@ -35,6 +36,9 @@ type server struct {
 	log     *slog.Logger
 	// work outlives the request to stop, for the time that draining may take.
 	work context.Context
+	// inbox and slack are nil unless Slack is set up.
+	inbox *channels.Inbox
+	slack *slack.Slack
 
 	mu    sync.Mutex
 	app   *App
@@ -70,6 +74,9 @@ func (a *App) Serve(ctx context.Context, log *slog.Logger) error {
 	}
 
 	var workers, couriers sync.WaitGroup
+	if err := s.startSlack(ctx, &workers); err != nil {
+		return err
+	}
 	delivering, stopDelivering := context.WithCancel(work)
 	defer stopDelivering()
 	for channel := range a.senders() {
@@ -126,15 +133,22 @@ func (s *server) current() *App {
 		return s.app
 	}
 	s.stamp = stamp
+	before := s.app.Config.Slack
 	fresh, err := open(s.options, s.app)
 	if err == nil {
 		err = s.adopt(fresh)
 	}
 	if err != nil {
 		s.log.Error("the config can't be used, so the last good one holds", "error", err)
-		s.trouble(s.app.tell("Limpet's config is broken", err.Error()+"\n\n`limpet serve` goes on with the last good one, but won't start again until this is mended."))
+		// The caller may be inside a transaction.
+		go func(a *App) {
+			s.trouble(a.tell("Limpet's config is broken", err.Error()+"\n\n`limpet serve` goes on with the last good one, but won't start again until this is mended."))
+		}(s.app)
 	} else {
 		s.log.Info("read the changed config")
+		if now := s.app.Config.Slack; now.BotToken != before.BotToken || now.AppToken != before.AppToken {
+			s.log.Warn("Slack's tokens have changed; restart serve to connect with them")
+		}
 	}
 	return s.app
 }
@@ -161,7 +175,11 @@ func (s *server) outbox() *channels.Outbox {
 
 func (s *server) sender(channel string) channels.Sender {
 	return func(ctx context.Context, m channels.Message) (string, error) {
-		conversation, err := s.current().senders()[channel](ctx, m)
+		send := s.current().senders()[channel]
+		if channel == "slack" && s.slack != nil {
+			send = s.slack.Send
+		}
+		conversation, err := send(ctx, m)
 		if err == nil {
 			s.log.Info("delivered", "to", m.To, "message", m.ID)
 		}
@@ -191,14 +209,17 @@ func (s *server) tend(ctx context.Context, listener *store.Listener, workers *sy
 		a := s.current()
 		answered, err := a.Book.Answered()
 		s.trouble(err)
-		for _, run := range answered {
-			if _, busy := resuming.LoadOrStore(run.ID, true); !busy && unattended(run) {
-				workers.Go(func() {
-					defer resuming.Delete(run.ID)
-					s.trouble(a.resume(s.work, run))
-				})
-			} else if !busy {
-				resuming.Delete(run.ID)
+		for _, r := range answered {
+			switch {
+			case r.Caller.Job == "" && r.Caller.ReplyTo != "" && s.inbox != nil:
+				s.trouble(s.inbox.Resume(r.Caller, r.ID, r.Question()))
+			case unattended(r.Run):
+				if _, busy := resuming.LoadOrStore(r.Question(), true); !busy {
+					workers.Go(func() {
+						defer resuming.Delete(r.Question())
+						s.trouble(a.resume(s.work, r.Run))
+					})
+				}
 			}
 		}
 		if minutes == 0 {

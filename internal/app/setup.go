@@ -21,7 +21,12 @@ var ErrWantsDemo = errors.New("no model was chosen")
 // Setup asks for a provider and a model, checks one call, and saves the choice.
 // Nothing is saved unless the call works. Open the home again afterwards.
 func (a *App) Setup(ctx context.Context, s Streams) error {
-	w := setup{App: a, Streams: s, ask: tty.NewPrompter(s.In, s.Err), style: tty.NewStyle(s.Err)}
+	w := a.newSetup(s)
+	if m := a.Config.Model; m.Check() == nil {
+		if keep, err := w.ask.Confirm(ctx, fmt.Sprintf("Keep the model %s (%s)?", tty.Clean(m.Name), m.Provider), true); keep || err != nil {
+			return err
+		}
+	}
 	providers := config.Providers()
 	var choices []string
 	for _, p := range providers {
@@ -51,6 +56,10 @@ type setup struct {
 	Streams
 	ask   *tty.Prompter
 	style tty.Style
+}
+
+func (a *App) newSetup(s Streams) setup {
+	return setup{App: a, Streams: s, ask: tty.NewPrompter(s.In, s.Err), style: tty.NewStyle(s.Err)}
 }
 
 // An attemptError is the provider's fault or a typing slip, so it is worth another go.
@@ -140,23 +149,28 @@ func (w setup) model(ctx context.Context, p config.Provider, m config.Model) (st
 	return names[i], nil
 }
 
+// saveKey puts a key in .env, and returns the way for the config to refer to it.
+func (w setup) saveKey(variable, key string) (reference string, err error) {
+	if key = strings.TrimSpace(key); key == "" {
+		return "", nil
+	}
+	// The environment outranks .env, so a stale key there needs another name.
+	for os.Getenv(variable) != "" && os.Getenv(variable) != key {
+		variable += "_2"
+	}
+	return "${" + variable + "}", config.SetEnv(w.Config.Home, variable, key)
+}
+
 func (w setup) save(p config.Provider, m config.Model) error {
-	home, reference := w.Config.Home, ""
-	if m.APIKey != "" {
-		variable := cmp.Or(p.KeyEnv, "LIMPET_API_KEY")
-		// The environment outranks .env, so a stale key there needs another name.
-		for os.Getenv(variable) != "" && os.Getenv(variable) != m.APIKey {
-			variable += "_2"
-		}
-		if err := config.SetEnv(home, variable, m.APIKey); err != nil {
-			return err
-		}
-		reference = "${" + variable + "}"
+	home := w.Config.Home
+	reference, err := w.saveKey(cmp.Or(p.KeyEnv, "LIMPET_API_KEY"), m.APIKey)
+	if err != nil {
+		return err
 	}
 	if m.BaseURL == p.BaseURL {
 		m.BaseURL = ""
 	}
-	err := config.Set(home,
+	err = config.Set(home,
 		config.Setting{Key: "model.provider", Value: m.Provider}, config.Setting{Key: "model.name", Value: m.Name},
 		config.Setting{Key: "model.base_url", Value: m.BaseURL}, config.Setting{Key: "model.api_key", Value: reference})
 	if err == nil {

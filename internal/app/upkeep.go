@@ -3,6 +3,8 @@ package app
 import (
 	"context"
 	"errors"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -63,6 +65,12 @@ func (a *App) prune(ctx context.Context) error {
 			return err
 		}
 	}
+	received, _ := os.ReadDir(a.Book.OutputDir(uploads))
+	for _, entry := range received {
+		if info, err := entry.Info(); err == nil && info.ModTime().Before(before) {
+			_ = os.RemoveAll(filepath.Join(a.Book.OutputDir(uploads), entry.Name()))
+		}
+	}
 	total, free, err := db.Size()
 	if err != nil || free < 16<<20 || free < total/2 || ctx.Err() != nil {
 		return err
@@ -79,5 +87,6 @@ func (a *App) pruneBatch(tx *store.Tx, old []record.Run, before time.Time) (more
 	}
 	moreRows, rowsErr := scheduler.Prune(tx, before, maxRows, pruneBatch)
 	moreMessages, messagesErr := a.Outbox.Prune(tx, before, pruneBatch)
-	return len(old) == pruneBatch || moreRows || moreMessages, errors.Join(err, rowsErr, messagesErr)
+	moreKeys, keysErr := channels.ForgetSeen(tx, a.Book.Now().AddDate(0, 0, -30), pruneBatch)
+	return len(old) == pruneBatch || moreKeys || moreRows || moreMessages, errors.Join(err, rowsErr, messagesErr, keysErr)
 }

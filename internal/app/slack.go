@@ -1,0 +1,156 @@
+package app
+
+import (
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"log/slog"
+	"sync"
+	"time"
+
+	"github.com/limpet/limpet/channels"
+	"github.com/limpet/limpet/channels/slack"
+	"github.com/limpet/limpet/internal/config"
+	"github.com/limpet/limpet/internal/record"
+	"github.com/limpet/limpet/internal/store"
+	"github.com/limpet/limpet/internal/tty"
+)
+
+// uploads is the folder, among the saved outputs, of files that people sent.
+const uploads = "uploads"
+
+// newSlack returns a client that takes its settings from whichever app is current.
+func newSlack(cfg config.Slack, current func() *App, inbox *channels.Inbox, log *slog.Logger) *slack.Slack {
+	return slack.New(slack.Options{
+		BotToken: cfg.BotToken, AppToken: cfg.AppToken, APIURL: cfg.APIURL, Silence: cfg.Silence.Duration,
+		Inbox: inbox, Log: log, Uploads: current().Book.OutputDir(uploads),
+		Settings: func() slack.Settings {
+			a := current()
+			s := a.Config.Slack
+			return slack.Settings{Allowed: s.AllowedUsers, Low: s.LowAutonomy, Medium: s.MediumAutonomy,
+				FollowThreads: s.FollowThreads, Workspace: a.Workspace, Book: a.Book}
+		},
+	})
+}
+
+var errNoSlack = errors.New("there are no tokens for Slack; `limpet init` sets them up")
+
+func (a *App) hasSlack() bool { return a.Config.Slack.BotToken != "" }
+
+func (a *App) sendSlack(ctx context.Context, m channels.Message) (string, error) {
+	if !a.hasSlack() {
+		return "", &channels.DeliveryError{Err: errNoSlack, Permanent: true}
+	}
+	return a.slack().Send(ctx, m)
+}
+
+func (a *App) checkSlack(ctx context.Context) (Health, string) {
+	if !a.hasSlack() && a.Config.Slack.AppToken == "" {
+		return "", ""
+	}
+	ctx, cancel := context.WithTimeout(ctx, 20*time.Second)
+	defer cancel()
+	who, err := a.slack().Check(ctx)
+	switch {
+	case err != nil:
+		return Failure, err.Error()
+	case len(a.Config.Slack.AllowedUsers) == 0:
+		return Warning, who + ", but slack.allowed_users is empty, so nobody can talk to it; send it a direct message to learn your id"
+	}
+	return Healthy, who
+}
+
+// chat is what the inbox runs conversations with.
+func (a *App) chat() (channels.Chat, error) {
+	ag, err := a.Agent()
+	return channels.Chat{Agent: ag, Gate: a.Gate, Book: a.Book, Undo: a.Undo}, err
+}
+
+// startSlack connects to Slack, if that is set up. Tokens that have never
+// worked stop serve, since someone is there to mend them. Ones that have
+// stopped working don't, since the jobs must go on.
+func (s *server) startSlack(ctx context.Context, workers *sync.WaitGroup) error {
+	a := s.current()
+	cfg := a.Config.Slack
+	if !a.hasSlack() {
+		return nil
+	}
+	s.inbox = &channels.Inbox{DB: a.Book.DB, Now: a.Book.Now, Outbox: a.Outbox, Trouble: s.trouble,
+		Chat: func() (channels.Chat, error) { return s.current().chat() }}
+	client := newSlack(cfg, s.current, s.inbox, s.log)
+	s.slack = client
+
+	checking, cancel := context.WithTimeout(ctx, 10*time.Second)
+	defer cancel()
+	_, checkErr := client.Check(checking)
+	_, wrong := errors.AsType[*slack.SetupError](checkErr)
+	if err := a.Book.DB.Update(func(tx *store.Tx) error {
+		if checkErr != nil && !wrong {
+			return nil
+		}
+		untried, err := record.First(tx, "slack", fmt.Sprintf("%x", sha256.Sum256([]byte(cfg.BotToken+cfg.AppToken))))
+		if untried && wrong {
+			return &UsageError{checkErr.Error()}
+		}
+		return err
+	}); err != nil {
+		return err
+	}
+	if len(cfg.AllowedUsers) == 0 {
+		s.log.Warn("slack.allowed_users is empty, so nobody can talk to Limpet; a direct message to it is answered with the id to add")
+	}
+	workers.Go(func() { s.inbox.Run(ctx, s.work, "slack", client) })
+	workers.Go(func() {
+		if err := client.Run(ctx); err != nil && ctx.Err() == nil {
+			s.trouble(err)
+			s.trouble(s.current().tell("Limpet can't hear Slack", err.Error()+"\n\nJobs go on. Restart `limpet serve` once this is mended."))
+		}
+	})
+	return nil
+}
+
+// SetupSlack asks for an app's tokens, checks them and saves them.
+func (a *App) SetupSlack(ctx context.Context, s Streams) error {
+	w := a.newSetup(s)
+	if wanted, err := w.ask.Confirm(ctx, "Connect Slack?", false); !wanted {
+		return err
+	}
+	_, link := slack.Manifest("Limpet")
+	fmt.Fprintf(s.Err, "\n1. Create the app from this link, and install it to your workspace:\n%s\n\n", link)
+	fmt.Fprintln(s.Err, "2. Copy the bot token from OAuth & Permissions.\n3. Under Basic Information, generate an app-level token with connections:write.")
+	cfg := a.Config.Slack
+	for {
+		var err error
+		if cfg.BotToken, err = w.ask.Secret(ctx, "Bot token (xoxb-…)"); err != nil {
+			return err
+		}
+		if cfg.AppToken, err = w.ask.Secret(ctx, "App token (xapp-…)"); err != nil {
+			return err
+		}
+		who, err := newSlack(cfg, func() *App { return a }, nil, nil).Check(ctx)
+		if err == nil {
+			fmt.Fprintln(s.Err, w.style.Green("Connected:"), tty.Clean(who))
+			return w.saveSlack(ctx, cfg)
+		}
+		fmt.Fprintln(s.Err, w.style.Red("That didn't work:"), tty.Clean(err.Error()))
+	}
+}
+
+func (w setup) saveSlack(ctx context.Context, cfg config.Slack) error {
+	bot, botErr := w.saveKey("SLACK_BOT_TOKEN", cfg.BotToken)
+	app, appErr := w.saveKey("SLACK_APP_TOKEN", cfg.AppToken)
+	if err := errors.Join(botErr, appErr); err != nil {
+		return err
+	}
+	if err := config.Set(w.Config.Home, config.Setting{Key: "slack.bot_token", Value: bot}, config.Setting{Key: "slack.app_token", Value: app}); err != nil || len(cfg.AllowedUsers) > 0 {
+		return err
+	}
+	id, err := w.ask.Line(ctx, "Your member ID (in your profile, under ⋮ → Copy member ID)", "")
+	if err != nil || id == "" {
+		fmt.Fprintln(w.Err, "Run `limpet serve` and send the bot a direct message; it answers with the id to add.")
+		return err
+	}
+	fmt.Fprintln(w.Err, "Run `limpet serve`, and send the bot a direct message.")
+	return config.Set(w.Config.Home, config.Setting{Key: "slack.allowed_users", Value: id})
+}
