@@ -76,7 +76,10 @@ func openGaps(tx *store.Tx) (gaps []place, err error) {
 		}
 	}
 	// DMs and channels go first: they are few, and new threads begin there.
-	slices.SortStableFunc(gaps, func(a, b place) int { return min(len(a.At.Thread), 1) - min(len(b.At.Thread), 1) })
+	// Then the oldest gaps, or frequent reconnects could starve them.
+	slices.SortFunc(gaps, func(a, b place) int {
+		return cmp.Or(min(len(a.At.Thread), 1)-min(len(b.At.Thread), 1), cmp.Compare(a.Gap, b.Gap))
+	})
 	return gaps, err
 }
 
