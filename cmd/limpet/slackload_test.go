@@ -1,0 +1,136 @@
+package main
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/limpet/limpet/internal/fake"
+)
+
+const (
+	loadMessages, loadThreads = 1000, 50
+	// The model takes long enough for some messages to arrive mid-turn.
+	loadGap, loadThinking = 8 * time.Millisecond, 300 * time.Millisecond
+)
+
+type loadThread struct {
+	channel, root string
+	sent          []string
+}
+
+// flood sends the load, with duplicates, dropped sockets and 429s, and waits
+// for the answers. It calls before ahead of each message.
+func (w *team) flood(before func(i int)) []loadThread {
+	threads, random := make([]loadThread, loadThreads), rand.New(rand.NewPCG(5, 0))
+	for i := range threads {
+		// A channel takes one post a second, so only a few threads share one.
+		if i%10 == 9 {
+			threads[i].channel = threads[i-1].channel
+		} else {
+			threads[i].channel = w.AddChannel(fmt.Sprint("room", i), true)
+		}
+	}
+	w.model.Handle(func(r fake.Request) fake.Reply {
+		reply, thought := nameTags(r), make(chan struct{})
+		time.AfterFunc(loadThinking, func() { close(thought) })
+		reply.Wait = thought
+		return reply
+	})
+	pace := time.Tick(loadGap) // The rate is the input.
+	for i := range loadMessages {
+		<-pace
+		before(i)
+		if i%300 == 200 {
+			w.Drop()
+		} else if random.IntN(50) == 0 {
+			w.Throttle("chat.postMessage", 1)
+		}
+		thread, tag := &threads[random.IntN(loadThreads)], fmt.Sprint("tag", i)
+		m := fake.SlackMessage{User: []string{w.ada, w.bob}[random.IntN(2)], Channel: thread.channel, Thread: thread.root, Text: tag}
+		if random.IntN(3) == 0 || thread.root == "" {
+			m.Text = atBot + tag
+		}
+		how := []fake.SlackDelivery{0, 0, fake.SlackMentionFirst, fake.SlackTwice}[random.IntN(4)]
+		if ts := w.Send(m, how); thread.root == "" {
+			thread.root = ts
+		}
+		thread.sent = append(thread.sent, tag)
+	}
+	for _, thread := range threads {
+		w.See(thread.channel, thread.root, thread.sent[len(thread.sent)-1])
+	}
+	return threads
+}
+
+// checkAnswers wants each message once, and in order, both in its thread's last
+// request and in its thread's answers.
+func (w *team) checkAnswers(threads []loadThread) {
+	last := map[string][]string{}
+	for _, r := range w.model.Requests() {
+		var heard []string
+		for _, m := range r.Messages {
+			if m.Role == "user" {
+				heard = append(heard, tags(spoken(m))...)
+			}
+		}
+		for _, tag := range heard {
+			last[tag] = heard
+		}
+	}
+	for i, thread := range threads {
+		want := strings.Join(thread.sent, " ")
+		equal(w.t, fmt.Sprint("what the model heard in thread ", i), strings.Join(last[thread.sent[0]], " "), want)
+		equal(w.t, fmt.Sprint("what was answered in thread ", i), strings.Join(tags(w.shown(thread.channel, thread.root)), " "), want)
+	}
+	for _, m := range w.Messages() {
+		if m.User == fake.SlackBot && (m.Thread == "" || tags(m.Shown()) == nil) {
+			w.t.Errorf("a stray post: %v", m)
+		}
+	}
+}
+
+func TestSlackUnderLoadAndKills(t *testing.T) {
+	w := newTeam(t)
+	w.settings(roomyBudget)
+	d := w.connect()
+	threads := w.flood(func(i int) {
+		// Ten messages come while it is down.
+		switch i % 330 {
+		case 110:
+			d.kill()
+		case 120:
+			d = w.connect()
+		}
+	})
+	w.Settle()
+	d.stop()
+	w.checkAnswers(threads)
+	if w.Calls("429") == 0 || w.Calls("hello") < 5 {
+		t.Errorf("the load was too kind: %d throttled calls and %d links", w.Calls("429"), w.Calls("hello"))
+	}
+}
+
+// BenchmarkSlackLoad reports how long acknowledgements take, which should be
+// under 100 ms, and serve's peak memory, which should be under 40 MiB.
+func BenchmarkSlackLoad(b *testing.B) {
+	var took []time.Duration
+	var peak float64
+	for b.Loop() {
+		w := newTeam(b)
+		w.settings(roomyBudget)
+		d := w.connect()
+		threads := w.flood(func(int) {})
+		took, peak = append(took, w.Settle()...), max(peak, procMiB(d.cmd.Process.Pid, "VmHWM"))
+		d.stop()
+		w.checkAnswers(threads)
+	}
+	slices.Sort(took)
+	for name, percent := range map[string]int{"median": 50, "p99": 99, "worst": 100} {
+		b.ReportMetric(took[(len(took)-1)*percent/100].Seconds()*1000, "ack-"+name+"-ms")
+	}
+	b.ReportMetric(peak, "peak-MiB")
+}
