@@ -1,6 +1,7 @@
 package channels
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -15,7 +16,7 @@ import (
 type Sender func(context.Context, Message) (conversation string, err error)
 
 // maxSending is how many destinations are served at once.
-const maxSending = 16
+const maxSending = 64
 
 // Run delivers a channel's messages until ctx ends: in order for each
 // destination, and side by side across them. One process at a time does so.
@@ -99,6 +100,8 @@ func (o *Outbox) ready(channel string) (ready []Message, wait time.Duration, err
 			wait = left
 		}
 	}
+	// Oldest first, so that a busy destination can't starve the rest.
+	slices.SortFunc(ready, func(a, b Message) int { return cmp.Compare(a.ID, b.ID) })
 	return ready, wait, nil
 }
 

@@ -130,8 +130,8 @@ func TestLateReminderIsDeliveredOnce(t *testing.T) {
 	if err := store.Open(u.home).Update(func(tx *store.Tx) error { return scheduler.Add(tx, &job, then) }); err != nil {
 		t.Fatal(err)
 	}
-	u.serve().stop()
-	u.serve().stop()
+	u.serve().logs("msg=job").stop()
+	u.serve().logs("pruned").stop()
 	shown := u.inbox()
 	has(t, shown, "20 minutes late")
 	equal(t, "copies", strings.Count(shown, "Stretch"), 1)
