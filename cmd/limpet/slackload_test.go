@@ -82,9 +82,15 @@ func (w *team) checkAnswers(threads []loadThread) {
 		}
 	}
 	for i, thread := range threads {
-		want := strings.Join(thread.sent, " ")
-		equal(w.t, fmt.Sprint("what the model heard in thread ", i), strings.Join(last[thread.sent[0]], " "), want)
-		equal(w.t, fmt.Sprint("what was answered in thread ", i), strings.Join(tags(w.shown(thread.channel, thread.root)), " "), want)
+		check := func(what string, got []string) {
+			if !slices.Equal(slices.Sorted(slices.Values(got)), slices.Sorted(slices.Values(thread.sent))) {
+				w.t.Errorf("thread %d: not each %s once: got %v, want %v", i, what, got, thread.sent)
+			} else if !slices.Equal(got, thread.sent) {
+				w.t.Errorf("thread %d: %s out of order: %v", i, what, got)
+			}
+		}
+		check("heard", last[thread.sent[len(thread.sent)-1]])
+		check("answered", tags(w.shown(thread.channel, thread.root)))
 	}
 	for _, m := range w.Messages() {
 		if m.User == fake.SlackBot && (m.Thread == "" || tags(m.Shown()) == nil) {
