@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"slices"
-	"strings"
 	"testing"
 	"time"
 
@@ -139,4 +138,7 @@ func BenchmarkSlackLoad(b *testing.B) {
 		b.ReportMetric(took[(len(took)-1)*percent/100].Seconds()*1000, "ack-"+name+"-ms")
 	}
 	b.ReportMetric(peak, "peak-MiB")
+	if b.Failed() { // A failed benchmark prints no metrics.
+		b.Logf("acknowledgements: median %v, p99 %v, worst %v; peak %.1f MiB", took[(len(took)-1)/2], took[(len(took)-1)*99/100], took[len(took)-1], peak)
+	}
 }
