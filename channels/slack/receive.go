@@ -120,7 +120,7 @@ func (s *Slack) store(ctx context.Context, arrivals <-chan arrival) {
 		settings := s.opts.Settings()
 		write := func(tx *store.Tx) (err error) {
 			for _, a := range batch {
-				if s.behind.Load() {
+				if s.held(tx, a.event) {
 					err = cmp.Or(err, setAside(tx, a.event))
 				} else {
 					err = cmp.Or(err, s.take(tx, settings, a.event))
@@ -149,13 +149,19 @@ func (s *Slack) take(tx *store.Tx, settings Settings, e event) error {
 	// A message that opens with another person's name is for them.
 	follows := settings.FollowThreads && at.Thread != "" && !strings.HasPrefix(e.Text, "<@") && tx.Bucket(placesBucket).Bytes(at.key()) != nil
 	wanted := !own && human && settings.allows(e.User) && (at.direct() || mentioned || follows)
+	// Replies may have come, and been passed over, before a mention that is late.
+	opensLate := false
+	_, markErr := change(tx, anywhere, func(p *place) {
+		opensLate = wanted && !at.direct() && e.TS < p.Last && tx.Bucket(placesBucket).Bytes(e.answerAt().key()) == nil
+		p.Last = max(p.Last, e.TS)
+	})
 	_, err := change(tx, at, func(p *place) {
 		p.Last = max(p.Last, e.TS)
 		if !wanted && !own && at.Thread != "" && !slices.ContainsFunc(p.Aside, func(a event) bool { return a.TS == e.TS }) {
 			p.Aside = latest(append(p.Aside, e.brief()))
 		}
 	})
-	switch {
+	switch err = cmp.Or(err, markErr); {
 	case err != nil || own || !human:
 		return err
 	case !wanted && at.direct():
@@ -163,7 +169,15 @@ func (s *Slack) take(tx *store.Tx, settings Settings, e event) error {
 	case !wanted:
 		return nil
 	}
-	return s.accept(tx, settings, e.Channel+"/"+e.TS, e)
+	if err := s.accept(tx, settings, e.Channel+"/"+e.TS, e); err != nil || !opensLate {
+		return err
+	}
+	select {
+	case s.newGap <- struct{}{}:
+	default:
+	}
+	_, err = change(tx, e.answerAt(), func(p *place) { p.Gap = e.TS })
+	return err
 }
 
 func (s *Slack) own(e event) bool {

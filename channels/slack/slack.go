@@ -60,6 +60,8 @@ type Slack struct {
 	self atomic.Pointer[api.AuthTestResponse]
 	// behind is set while new messages wait for those that were missed.
 	behind atomic.Bool
+	// newGap wakes the search for them.
+	newGap chan struct{}
 	// names has users' names, and watches the turn that each run shows.
 	names, watches sync.Map
 }
@@ -72,7 +74,7 @@ func New(o Options) *Slack {
 	o.Silence, o.Log = cmp.Or(o.Silence, 30*time.Second), cmp.Or(o.Log, slog.New(slog.DiscardHandler))
 	client := *cmp.Or(o.Client, &http.Client{})
 	client.Transport = guard{cmp.Or(client.Transport, http.DefaultTransport), o.APIURL}
-	return &Slack{opts: o, http: &client,
+	return &Slack{newGap: make(chan struct{}, 1), opts: o, http: &client,
 		api: api.New(o.BotToken, api.OptionAppLevelToken(o.AppToken), api.OptionAPIURL(o.APIURL), api.OptionHTTPClient(&client))}
 }
 

@@ -30,9 +30,9 @@ type daemon struct {
 	log   strings.Builder
 }
 
-func (u *user) serve(args ...string) *daemon {
+func (u *user) serve() *daemon {
 	u.t.Helper()
-	d := &daemon{t: u.t, cmd: u.command(append([]string{"serve", "-v"}, args...)...), lines: make(chan string, 100_000)}
+	d := &daemon{t: u.t, cmd: u.command("serve", "-v"), lines: make(chan string, 100_000)}
 	stderr, _ := d.cmd.StderrPipe()
 	if err := d.cmd.Start(); err != nil {
 		u.t.Fatal(err)

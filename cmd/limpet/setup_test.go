@@ -1,6 +1,7 @@
 package main
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"testing"
@@ -30,4 +31,15 @@ func TestFirstRunSetsUpAndChats(t *testing.T) {
 	lacks(t, s.text()+u.read(config), key)
 	has(t, u.read(filepath.Join(u.home, ".env")), key)
 	has(t, u.run(0, "doctor").stdout, "made a tool call")
+}
+
+func TestInitTakesSlackTokens(t *testing.T) {
+	w := newTeam(t)
+	w.configure(fmt.Sprintf("[slack]\napi_url = %q", w.URL))
+	w.sit("init").see("Keep the model").press("\r").see("Connect Slack?").press("y\r").
+		see("manifest_json", "Bot token").press(w.AppToken+"\r").see("App token").press(w.BotToken+"\r").see("That didn't work").
+		see("Bot token").press(w.BotToken+"\r").see("App token").press(w.AppToken+"\r").see("Connected", "member ID").press(w.ada + "\r").ends(0)
+	lacks(t, w.read(filepath.Join(w.home, "config.toml")), w.BotToken)
+	w.connect()
+	w.exchange(w.ada, w.adaDM, "", "tag1")
 }

@@ -11,7 +11,7 @@ import (
 )
 
 const (
-	loadMessages, loadThreads = 1000, 50
+	loadMessages, loadThreads, fewThreads = 1000, 50, 5
 	// The model takes long enough for some messages to arrive mid-turn.
 	loadGap, loadThinking = 8 * time.Millisecond, 300 * time.Millisecond
 )
@@ -23,8 +23,8 @@ type loadThread struct {
 
 // flood sends the load, with duplicates, dropped sockets and 429s, and waits
 // for the answers. It calls before ahead of each message.
-func (w *team) flood(before func(i int)) []loadThread {
-	threads, random := make([]loadThread, loadThreads), rand.New(rand.NewPCG(5, 0))
+func (w *team) flood(messages, places int, before func(i int)) []loadThread {
+	threads, random := make([]loadThread, places), rand.New(rand.NewPCG(5, 0))
 	for i := range threads {
 		// A channel takes one post a second, so only a few threads share one.
 		if i%10 == 9 {
@@ -40,7 +40,7 @@ func (w *team) flood(before func(i int)) []loadThread {
 		return reply
 	})
 	pace := time.Tick(loadGap) // The rate is the input.
-	for i := range loadMessages {
+	for i := range messages {
 		<-pace
 		before(i)
 		if i%300 == 200 {
@@ -48,7 +48,7 @@ func (w *team) flood(before func(i int)) []loadThread {
 		} else if random.IntN(50) == 0 {
 			w.Throttle("chat.postMessage", 1)
 		}
-		thread, tag := &threads[random.IntN(loadThreads)], fmt.Sprint("tag", i)
+		thread, tag := &threads[random.IntN(places)], fmt.Sprint("tag", i)
 		m := fake.SlackMessage{User: []string{w.ada, w.bob}[random.IntN(2)], Channel: thread.channel, Thread: thread.root, Text: tag}
 		if random.IntN(3) == 0 || thread.root == "" {
 			m.Text = atBot + tag
@@ -60,14 +60,18 @@ func (w *team) flood(before func(i int)) []loadThread {
 		thread.sent = append(thread.sent, tag)
 	}
 	for _, thread := range threads {
-		w.See(thread.channel, thread.root, thread.sent[len(thread.sent)-1])
+		for _, tag := range thread.sent {
+			w.Until("the answer to "+tag, func() bool { return slices.Contains(tags(w.shown(thread.channel, thread.root)), tag) })
+		}
 	}
 	return threads
 }
 
-// checkAnswers wants each message once, and in order, both in its thread's last
-// request and in its thread's answers.
+// checkAnswers wants each message once, both in its thread's last request and in
+// its thread's answers. Missed messages can be put in order only as fast as
+// Slack lets threads be read, so order is promised for a few at a time.
 func (w *team) checkAnswers(threads []loadThread) {
+	ordered := len(threads) <= fewThreads
 	last := map[string][]string{}
 	for _, r := range w.model.Requests() {
 		var heard []string
@@ -84,7 +88,7 @@ func (w *team) checkAnswers(threads []loadThread) {
 		check := func(what string, got []string) {
 			if !slices.Equal(slices.Sorted(slices.Values(got)), slices.Sorted(slices.Values(thread.sent))) {
 				w.t.Errorf("thread %d: not each %s once: got %v, want %v", i, what, got, thread.sent)
-			} else if !slices.Equal(got, thread.sent) {
+			} else if ordered && !slices.Equal(got, thread.sent) {
 				w.t.Errorf("thread %d: %s out of order: %v", i, what, got)
 			}
 		}
@@ -98,11 +102,22 @@ func (w *team) checkAnswers(threads []loadThread) {
 	}
 }
 
+func TestSlackKeepsOrderAcrossKills(t *testing.T) {
+	t.Parallel()
+	floodAndKill(t, 130, fewThreads)
+}
+
 func TestSlackUnderLoadAndKills(t *testing.T) {
+	if w := floodAndKill(t, loadMessages, loadThreads); w.Calls("429") == 0 || w.Calls("hello") < 5 {
+		t.Errorf("the load was too kind: %d throttled calls and %d links", w.Calls("429"), w.Calls("hello"))
+	}
+}
+
+func floodAndKill(t *testing.T, messages, places int) *team {
 	w := newTeam(t)
 	w.settings(roomyBudget)
 	d := w.connect()
-	threads := w.flood(func(i int) {
+	threads := w.flood(messages, places, func(i int) {
 		// Ten messages come while it is down.
 		switch i % 330 {
 		case 110:
@@ -114,9 +129,7 @@ func TestSlackUnderLoadAndKills(t *testing.T) {
 	w.Settle()
 	d.stop()
 	w.checkAnswers(threads)
-	if w.Calls("429") == 0 || w.Calls("hello") < 5 {
-		t.Errorf("the load was too kind: %d throttled calls and %d links", w.Calls("429"), w.Calls("hello"))
-	}
+	return w
 }
 
 // BenchmarkSlackLoad reports how long acknowledgements take, which should be
@@ -128,7 +141,7 @@ func BenchmarkSlackLoad(b *testing.B) {
 		w := newTeam(b)
 		w.settings(roomyBudget)
 		d := w.connect()
-		threads := w.flood(func(int) {})
+		threads := w.flood(loadMessages, loadThreads, func(int) {})
 		took, peak = append(took, w.Settle()...), max(peak, procMiB(d.cmd.Process.Pid, "VmHWM"))
 		d.stop()
 		w.checkAnswers(threads)
