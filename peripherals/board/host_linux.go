@@ -1,0 +1,4 @@
+package board
+
+// askSystem has nothing to add: Linux tells everything through files.
+func (*Info) askSystem() {}
