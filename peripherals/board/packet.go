@@ -87,7 +87,7 @@ func decode(raw []byte) (string, error) {
 
 // unsolicited reports whether a packet is a stop reply or console output.
 func unsolicited(p string) bool {
-	return p == "O" || len(p) >= 3 && strings.Contains("STWXO", p[:1]) && strings.Trim(p[1:3], "0123456789abcdefABCDEF") == ""
+	return p == "O" || len(p) >= 3 && strings.ContainsAny(p[:1], "STWXO") && strings.Trim(p[1:3], "0123456789abcdefABCDEF") == ""
 }
 
 // refused tells an error, Enn or E.text, from data, whose length is even.

@@ -1,0 +1,37 @@
+package board
+
+import (
+	"reflect"
+	"strings"
+	"testing"
+)
+
+func TestHostLaptop(t *testing.T) {
+	got := Host(tree(t, map[string]string{
+		"proc/cpuinfo":                  "processor\t: 0\nmodel\t: 142\nmodel name\t: Core i5\n\nprocessor\t: 1\n",
+		"proc/meminfo":                  "MemTotal:        8192000 kB\n",
+		"proc/sys/kernel/arch":          "x86_64\n",
+		"proc/sys/kernel/osrelease":     "6.8.0\n",
+		"sys/class/dmi/id/product_name": "XPS 13\n",
+		"sys/class/dmi/id/sys_vendor":   "Dell Inc.\n",
+		"dev/ttyACM0":                   "",
+	}))
+	want := Info{Model: "XPS 13", SoC: "Core i5", Manufacturer: "Dell Inc.", Arch: "x86_64", Kernel: "6.8.0",
+		MemoryMB: 8000, Cores: 2, Serial: []string{"/dev/ttyACM0"}}
+	if !reflect.DeepEqual(got, want) {
+		t.Errorf("got %+v", got)
+	}
+}
+
+func TestHostWithBusesOff(t *testing.T) {
+	got := Host(tree(t, map[string]string{
+		"proc/device-tree/model": "Raspberry Pi 5 Model B Rev 1.0\x00",
+		"proc/cpuinfo":           "Revision\t: d04170\n",
+		"dev/i2c-13":             "",
+		"dev/spidev10.0":         "",
+	}))
+	if got.Revision != "1.0 (d04170)" || got.SoC != "BCM2712" || got.MemoryMB != 8192 || got.Manufacturer != "Sony UK" ||
+		len(got.Hints) != 3 || !strings.Contains(got.Hints[0], "do_i2c") {
+		t.Errorf("got %+v", got)
+	}
+}
