@@ -2,8 +2,11 @@ package board
 
 import (
 	"reflect"
+	"runtime"
 	"strings"
 	"testing"
+
+	"github.com/limpet/limpet/internal/fake"
 )
 
 func TestHostLaptop(t *testing.T) {
@@ -33,5 +36,20 @@ func TestHostWithBusesOff(t *testing.T) {
 	if got.Revision != "1.0 (d04170)" || got.SoC != "BCM2712" || got.MemoryMB != 8192 || got.Manufacturer != "Sony UK" ||
 		len(got.Hints) != 3 || !strings.Contains(got.Hints[0], "do_i2c") {
 		t.Errorf("got %+v", got)
+	}
+}
+
+func TestHostPi(t *testing.T) {
+	for model, want := range map[int]Info{
+		4: {Model: "Raspberry Pi 4 Model B Rev 1.4", Revision: "1.4 (c03114)", SoC: "BCM2711", MemoryMB: 4096,
+			GPIO: []string{"/dev/gpiochip0", "/dev/gpiochip1"}},
+		5: {Model: "Raspberry Pi 5 Model B Rev 1.0", Revision: "1.0 (d04170)", SoC: "BCM2712", MemoryMB: 8192,
+			GPIO: []string{"/dev/gpiochip0", "/dev/gpiochip10", "/dev/gpiochip4"}},
+	} {
+		want.Manufacturer, want.Arch, want.Cores, want.OneWire = "Sony UK", runtime.GOARCH, 4, true
+		want.I2C, want.SPI = []string{"/dev/i2c-1"}, []string{"/dev/spidev0.0"}
+		if got := Host(fake.Pi(t, model)); !reflect.DeepEqual(got, want) {
+			t.Errorf("got  %+v\nwant %+v", got, want)
+		}
 	}
 }
