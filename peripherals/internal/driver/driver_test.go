@@ -63,6 +63,7 @@ func TestReadings(t *testing.T) {
 		{"sht4x", sht4x(summed("0000") + summed("fff0")), "error 100.00%"},
 		{"aht20", aht20("18", summed("188000060000")), "25.00°C 50.00%"},
 		{"aht20", aht20("10", summed("184000020000")), "-25.00°C 25.00%"},
+		{"aht20", aht20("18", "1c3b5e8688b2d2"), "31.67°C 23.19%"}, // a real chip's frame, published at github.com/bilbobg/aht20
 		{"bh1750", bh1750("8390"), "28066.67lx"},
 		{"bh1750", bh1750("0000"), "0.00lx"},
 		{"bh1750", bh1750("ffff"), "error"},
