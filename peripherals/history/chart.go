@@ -128,7 +128,11 @@ func (c *chart) curve() {
 	}
 	for _, run := range runs {
 		var points []xy
-		for _, col := range run {
+		for i, col := range run {
+			// The mean of a part-filled column would hook the line at a gap.
+			if end := i == 0 || i == len(run)-1; banded && end && col.count*4 < run[len(run)/2].count*3 {
+				continue
+			}
 			points = append(points, c.place(col.at, col.mean))
 		}
 		c.line(points, 1.3)
