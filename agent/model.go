@@ -32,7 +32,8 @@ type Reply struct {
 	Usage Usage
 }
 
-// Usage counts tokens: Input (which includes Cached) and Output.
+// Usage counts tokens: Input (which includes Cached and CacheWrite) and Output.
+// If the provider names the cost, a Model sets USD, and Priced to 1.
 type Usage = record.Usage
 
 // Role says who wrote a message.

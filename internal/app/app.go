@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/limpet/limpet/agent"
@@ -24,6 +25,9 @@ import (
 	"github.com/limpet/limpet/internal/store"
 	"github.com/limpet/limpet/internal/undo"
 	"github.com/limpet/limpet/memory"
+	"github.com/limpet/limpet/peripherals"
+	"github.com/limpet/limpet/peripherals/gpio"
+	"github.com/limpet/limpet/peripherals/history"
 	"github.com/limpet/limpet/tools"
 	"github.com/limpet/limpet/tools/cron"
 	"github.com/limpet/limpet/tools/files"
@@ -46,10 +50,15 @@ type App struct {
 	Gate      *tools.Gate
 	Undo      *undo.Log
 	Memory    *memory.Store
+	Sensors   *peripherals.Sensors
 	Outbox    *channels.Outbox
 	Workspace string
 
 	options Options
+	// latest is the newest app of this process, for what outlives a change of config.
+	latest  *atomic.Pointer[App]
+	pins    *gpio.Pins
+	history *history.Log
 	slack   func() *slack.Slack
 	// agent is kept, since its client remembers what the server refuses.
 	agent func() *agent.Agent
@@ -80,13 +89,13 @@ func open(o Options, earlier *App) (*App, error) {
 	if !slices.Contains(record.Levels(), level) {
 		return nil, Usagef("--autonomy takes low, medium or high, not %q", o.Autonomy)
 	}
-	a := &App{Config: cfg, options: o}
+	a := &App{Config: cfg, options: o, latest: new(atomic.Pointer[App])}
 	if a.Workspace, err = workspace(o.Workspace); err != nil {
 		return nil, err
 	}
 	db, zone := store.Open(home), cfg.Location()
 	if earlier != nil {
-		db = earlier.Book.DB
+		db, a.latest = earlier.Book.DB, earlier.latest
 	}
 	a.Book = &record.Book{DB: db, Secrets: secret.New(cfg.Secrets()), Now: func() time.Time { return time.Now().In(zone) }}
 	a.Book.Changed = a.runChanged
@@ -96,12 +105,17 @@ func open(o Options, earlier *App) (*App, error) {
 	a.Undo = undo.New(db)
 	a.Memory = memory.New(memory.Options{DB: db, Now: a.Book.Now, Embedder: a.embedder()})
 
+	if err := a.openHardware(earlier); err != nil {
+		return nil, err
+	}
+
 	registry := tools.NewRegistry()
 	a.Gate = tools.NewGate(tools.GateOptions{
 		Registry: registry, Book: a.Book,
 		Policy:  tools.Policy{Autonomy: level, Deny: cfg.Policy.Deny, Ask: cfg.Policy.Ask, Allow: cfg.Policy.Allow},
 		Timeout: cfg.Tools.Timeout.Duration, ApprovalTimeout: cfg.Policy.ApprovalTimeout.Duration,
 	})
+	a.latest.Store(a)
 	return a, registry.Add(a.builtins()...)
 }
 
@@ -131,6 +145,7 @@ func (a *App) builtins() []*tools.Tool {
 		files.New(bounds, a.Undo),
 		shell.New(bounds, a.Config.Tools.AllowShell),
 		recall.New(recall.Options{Memory: a.Memory, Bounds: bounds}),
+		a.hardwareTools(),
 		cron.New(cron.Options{Maker: a.Jobs(), RunNow: a.RunJob}),
 		[]*tools.Tool{git.New(bounds), pushover.New(a.pushover()), send.New(bounds, a.sendFile)},
 	)

@@ -42,7 +42,7 @@ func (a *App) Doctor(ctx context.Context) []Check {
 		check func(context.Context) (Health, string)
 	}{
 		{"config", a.checkConfig}, {"database", a.checkDatabase}, {"policy", a.checkPolicy},
-		{"sandbox", a.checkSandbox}, {"git", checkGit}, {"model", a.checkModel}, {"embedding", a.checkEmbeddings}, {"slack", a.checkSlack},
+		{"sandbox", a.checkSandbox}, {"git", checkGit}, {"model", a.checkModel}, {"embedding", a.checkEmbeddings}, {"slack", a.checkSlack}, {"sensors", a.checkSensors},
 	} {
 		// What isn't in use has no status.
 		if status, detail := c.check(ctx); status != "" {

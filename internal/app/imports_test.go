@@ -18,15 +18,16 @@ const module = "github.com/limpet/limpet/"
 var (
 	plumbing  = []string{"internal/store", "internal/text", "internal/secret", "internal/search", "internal/markdown"}
 	mayImport = map[string][]string{
-		"cmd/":         {"internal/app", "internal/config", "internal/record", "internal/tty", "internal/jobs", "internal/service", "channels/", "agent", "tools", "memory", "scheduler"},
-		"internal/app": {"agent", "agent/", "channels", "channels/", "tools", "tools/", "memory", "scheduler", "peripherals", "internal/"},
+		"cmd/":         {"internal/app", "internal/config", "internal/record", "internal/tty", "internal/jobs", "internal/service", "channels/", "agent", "tools", "memory", "scheduler", "peripherals", "peripherals/"},
+		"internal/app": {"agent", "agent/", "channels", "channels/", "tools", "tools/", "memory", "scheduler", "peripherals", "peripherals/", "internal/"},
 		"channels":     {"agent", "tools", "internal/record", "internal/undo"},
 		"channels/":    {"channels", "channels/slack/internal/", "agent", "tools", "internal/record", "internal/undo", "internal/tty"},
 		"agent":        {"tools", "internal/record"},
 		"agent/":       {"agent", "tools", "internal/record"},
 		"tools":        {"internal/record"},
-		"tools/":       {"tools", "memory", "scheduler", "peripherals", "internal/sandbox", "internal/place", "internal/undo", "internal/notes", "internal/jobs", "internal/pushover"},
+		"tools/":       {"tools", "memory", "scheduler", "peripherals", "peripherals/", "internal/sandbox", "internal/place", "internal/undo", "internal/notes", "internal/jobs", "internal/pushover"},
 
+		"peripherals":        {"peripherals/"},
 		"internal/jobs":      {"scheduler", "tools"},
 		"internal/service":   {"internal/config"},
 		"internal/notes":     {"memory"},

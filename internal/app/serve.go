@@ -83,6 +83,9 @@ func (a *App) Serve(ctx context.Context, log *slog.Logger) error {
 		couriers.Go(func() { s.outbox().Run(delivering, channel, s.sender(channel)) })
 	}
 	workers.Go(func() { s.trouble(s.scheduler().Run(ctx)) })
+	workers.Go(func() { s.sample(ctx) })
+	// Pins keep their levels until the last job has finished.
+	couriers.Go(func() { s.trouble(a.pins.Serve(delivering)) })
 	log.Info("ready", "home", a.Config.Home, "workspace", a.Workspace, "autonomy", a.Gate.Policy().Autonomy)
 	s.tend(ctx, listener, &workers)
 

@@ -65,6 +65,9 @@ func (a *App) prune(ctx context.Context) error {
 			return err
 		}
 	}
+	if err := a.history.Prune(a.Book.Now().Add(-a.Config.Peripherals.Keep.Duration)); err != nil {
+		return err
+	}
 	received, _ := os.ReadDir(a.Book.OutputDir(uploads))
 	for _, entry := range received {
 		if info, err := entry.Info(); err == nil && info.ModTime().Before(before) {

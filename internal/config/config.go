@@ -27,19 +27,21 @@ import (
 // Config is the effective configuration: defaults filled in, variables
 // expanded and paths absolute.
 type Config struct {
-	Agent      Agent      `toml:"agent"`
-	Model      Model      `toml:"model"`
-	Policy     Policy     `toml:"policy"`
-	Tools      Tools      `toml:"tools"`
-	Memory     Memory     `toml:"memory"`
-	Embeddings Embeddings `toml:"embeddings"`
-	Budget     Budget     `toml:"budget"`
-	Runs       Runs       `toml:"runs"`
-	Pushover   Pushover   `toml:"pushover"`
-	Slack      Slack      `toml:"slack"`
-	Home       string     `toml:"-"`
+	Agent       Agent       `toml:"agent"`
+	Model       Model       `toml:"model"`
+	Policy      Policy      `toml:"policy"`
+	Tools       Tools       `toml:"tools"`
+	Memory      Memory      `toml:"memory"`
+	Embeddings  Embeddings  `toml:"embeddings"`
+	Budget      Budget      `toml:"budget"`
+	Runs        Runs        `toml:"runs"`
+	Pushover    Pushover    `toml:"pushover"`
+	Slack       Slack       `toml:"slack"`
+	Peripherals Peripherals `toml:"peripherals"`
+	Home        string      `toml:"-"`
 
 	source source
+	doc    *document
 }
 
 // Agent is the [agent] section.
@@ -70,60 +72,6 @@ type Tools struct {
 	PassEnv    []string `toml:"pass_env" is:"variable"`
 	Offer      string   `toml:"offer" default:"everyday" oneof:"everyday all"`
 	Timeout    Duration `toml:"timeout" default:"120s"`
-}
-
-// Memory is the [memory] section.
-type Memory struct {
-	Recall int `toml:"recall" default:"5" min:"0" max:"50"`
-}
-
-// Embeddings is the [embeddings] section.
-type Embeddings struct {
-	Name       string `toml:"name" is:"word"`
-	BaseURL    string `toml:"base_url" is:"url"`
-	APIKey     string `toml:"api_key" is:"secret"`
-	Dimensions int    `toml:"dimensions" min:"0"`
-}
-
-// Budget is the [budget] section.
-type Budget struct {
-	DailyTokens int `toml:"daily_tokens" default:"2000000" min:"0"`
-	RunTokens   int `toml:"run_tokens" default:"1000000" min:"0"`
-}
-
-// Runs is the [runs] section.
-type Runs struct {
-	Keep Duration `toml:"keep" default:"30d"`
-}
-
-// Pushover is the [pushover] section.
-type Pushover struct {
-	Token string `toml:"token" is:"secret"`
-	User  string `toml:"user" is:"secret"`
-	URL   string `toml:"url" default:"https://api.pushover.net/1/messages.json" is:"url"`
-}
-
-// Slack is the [slack] section.
-type Slack struct {
-	BotToken       string   `toml:"bot_token" is:"secret"`
-	AppToken       string   `toml:"app_token" is:"secret"`
-	AllowedUsers   []string `toml:"allowed_users" is:"slack id"`
-	LowAutonomy    []string `toml:"low_autonomy" is:"slack id"`
-	MediumAutonomy []string `toml:"medium_autonomy" is:"slack id"`
-	FollowThreads  bool     `toml:"follow_threads" default:"true"`
-	Silence        Duration `toml:"silence" default:"30s"`
-	APIURL         string   `toml:"api_url" default:"https://slack.com/api/" is:"url"`
-}
-
-func (s *Slack) finish(d *decoder, at key) {
-	for name, token := range map[string]*string{"bot_token": &s.BotToken, "app_token": &s.AppToken} {
-		variable := "SLACK_" + strings.ToUpper(name)
-		if usual, _ := d.lookup(variable); *token == "" && usual != "" {
-			*token, d.shown[at.child(name).String()] = usual, "${"+variable+"}"
-			d.keepSecret(variable, usual)
-		}
-	}
-	s.APIURL = strings.TrimRight(s.APIURL, "/") + "/"
 }
 
 // Duration is a positive length of time, written as "90s", "2d" or a number of seconds.
@@ -185,13 +133,18 @@ func Load(home string) (*Config, error) {
 	if err != nil {
 		return nil, err
 	}
-	c := &Config{Home: home}
+	c := &Config{Home: home, doc: doc}
 	d := newDecoder(home, dotenv, doc)
 	if err := d.decode(reflect.ValueOf(c).Elem()); err != nil {
 		return nil, err
 	}
 	c.source = d.source
 	return c, nil
+}
+
+// Fault returns an *Error at a key's line, for a value that only its user can check.
+func (c *Config) Fault(name string, err error) error {
+	return c.doc.fault(parseKey(name), name+": "+err.Error())
 }
 
 // Location returns the zone of agent.timezone.

@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"reflect"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -77,6 +78,7 @@ func TestDefaults(t *testing.T) {
 		`"embeddings":{"api_key":"","base_url":"","dimensions":0,"name":""}`,
 		`"memory":{"recall":5}`,
 		`"model":{"api_key":"","base_url":"","context_tokens":128000,"max_tokens":0,"name":"","provider":"","reasoning_effort":"","temperature":null}`,
+		`"peripherals":{"boards":[],"history":true,"keep":"400d","root":"/","sample_every":"1m","sensors":[],"writable_pins":[]}`,
 		`"policy":{"allow":["memory_store","brain_add"],"approval_timeout":"24h","ask":[],"deny":[]}`,
 		`"pushover":{"token":"","url":"https://api.pushover.net/1/messages.json","user":""}`,
 		`"runs":{"keep":"30d"}`,
@@ -261,7 +263,8 @@ func TestExampleAndManual(t *testing.T) {
 	doc, err := parse("example", switchedOn.String())
 	must(t, err)
 	for _, k := range keysOf(reflect.TypeFor[Config](), nil) {
-		if doc.places[strings.ReplaceAll(k.String(), ".N.", ".0.")] == nil {
+		inEntry := func(n string) bool { return doc.places[strings.ReplaceAll(k.String(), ".N.", n)] != nil }
+		if !slices.ContainsFunc([]string{".0.", ".1.", ".2.", ".3."}, inEntry) {
 			t.Errorf("the example lacks %s", k)
 		}
 		if len(k) > 1 && !strings.Contains(manual, "`"+k.String()+"`") {

@@ -16,7 +16,7 @@ const SlackBot = "U0BOT0001"
 
 const (
 	slackBotID, slackApp, slackTeam = "B0BOT0001", "A0APP0001", "T0TEAM001"
-	slackPatience                   = 20 * time.Second
+	slackPatience                   = 90 * time.Second
 )
 
 // Slack is a workspace with one app in it: the Web API and Socket Mode on

@@ -103,6 +103,11 @@ type Usage struct {
 	Input    int `json:"input_tokens"`
 	Cached   int `json:"cached_tokens"`
 	Output   int `json:"output_tokens"`
+	// CacheWrite is the part of Input that was written to a provider's cache.
+	CacheWrite int `json:"cache_write_tokens,omitempty"`
+	// USD is the cost of the requests that are Priced. That of others is unknown.
+	USD    float64 `json:"usd,omitempty"`
+	Priced int     `json:"priced_requests,omitempty"`
 }
 
 // Add adds v to u.
@@ -111,6 +116,9 @@ func (u *Usage) Add(v Usage) {
 	u.Input += v.Input
 	u.Cached += v.Cached
 	u.Output += v.Output
+	u.CacheWrite += v.CacheWrite
+	u.USD += v.USD
+	u.Priced += v.Priced
 }
 
 // Tokens is the sum of input and output.

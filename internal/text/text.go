@@ -4,6 +4,7 @@ package text
 import (
 	"fmt"
 	"io"
+	"strconv"
 	"strings"
 	"unicode/utf8"
 
@@ -90,4 +91,10 @@ func Suggest(word string, choices []string) string {
 		return fmt.Sprintf("; did you mean %q?", near)
 	}
 	return ""
+}
+
+// Number writes a measurement plainly, to at most seven significant digits.
+func Number(n float64) string {
+	n, _ = strconv.ParseFloat(strconv.FormatFloat(n, 'g', 7, 64), 64)
+	return strconv.FormatFloat(n, 'f', -1, 64)
 }

@@ -1,0 +1,90 @@
+package config
+
+import "strings"
+
+// Memory is the [memory] section.
+type Memory struct {
+	Recall int `toml:"recall" default:"5" min:"0" max:"50"`
+}
+
+// Embeddings is the [embeddings] section.
+type Embeddings struct {
+	Name       string `toml:"name" is:"word"`
+	BaseURL    string `toml:"base_url" is:"url"`
+	APIKey     string `toml:"api_key" is:"secret"`
+	Dimensions int    `toml:"dimensions" min:"0"`
+}
+
+// Budget is the [budget] section.
+type Budget struct {
+	DailyTokens int `toml:"daily_tokens" default:"2000000" min:"0"`
+	RunTokens   int `toml:"run_tokens" default:"1000000" min:"0"`
+}
+
+// Runs is the [runs] section.
+type Runs struct {
+	Keep Duration `toml:"keep" default:"30d"`
+}
+
+// Pushover is the [pushover] section.
+type Pushover struct {
+	Token string `toml:"token" is:"secret"`
+	User  string `toml:"user" is:"secret"`
+	URL   string `toml:"url" default:"https://api.pushover.net/1/messages.json" is:"url"`
+}
+
+// Slack is the [slack] section.
+type Slack struct {
+	BotToken       string   `toml:"bot_token" is:"secret"`
+	AppToken       string   `toml:"app_token" is:"secret"`
+	AllowedUsers   []string `toml:"allowed_users" is:"slack id"`
+	LowAutonomy    []string `toml:"low_autonomy" is:"slack id"`
+	MediumAutonomy []string `toml:"medium_autonomy" is:"slack id"`
+	FollowThreads  bool     `toml:"follow_threads" default:"true"`
+	Silence        Duration `toml:"silence" default:"30s"`
+	APIURL         string   `toml:"api_url" default:"https://slack.com/api/" is:"url"`
+}
+
+func (s *Slack) finish(d *decoder, at key) {
+	for name, token := range map[string]*string{"bot_token": &s.BotToken, "app_token": &s.AppToken} {
+		variable := "SLACK_" + strings.ToUpper(name)
+		if usual, _ := d.lookup(variable); *token == "" && usual != "" {
+			*token, d.shown[at.child(name).String()] = usual, "${"+variable+"}"
+			d.keepSecret(variable, usual)
+		}
+	}
+	s.APIURL = strings.TrimRight(s.APIURL, "/") + "/"
+}
+
+// Peripherals is the [peripherals] section.
+type Peripherals struct {
+	Root         string   `toml:"root" default:"/" is:"path"`
+	WritablePins []int    `toml:"writable_pins" min:"0" max:"1000"`
+	History      bool     `toml:"history" default:"true"`
+	SampleEvery  Duration `toml:"sample_every" default:"1m"`
+	Keep         Duration `toml:"keep" default:"400d"`
+	Sensors      []Sensor `toml:"sensors"`
+	Boards       []Board  `toml:"boards"`
+}
+
+// Sensor is one [[peripherals.sensors]] entry.
+type Sensor struct {
+	Name      string  `toml:"name" is:"word"`
+	ID        string  `toml:"id" is:"word"`
+	Driver    string  `toml:"driver" oneof:"bme280 bmp280 sht3x sht4x aht20 bh1750 ina219 ads1115 mcp3008"`
+	Bus       string  `toml:"bus" is:"word"`
+	Address   int     `toml:"address" min:"0" max:"127"`
+	Channels  []int   `toml:"channels" min:"0" max:"7"`
+	ShuntOhms float64 `toml:"shunt_ohms" min:"0"`
+	Reference float64 `toml:"reference" min:"0"`
+}
+
+// Board is one [[peripherals.boards]] entry.
+type Board struct {
+	Name     string `toml:"name" is:"word"`
+	GDB      string `toml:"gdb" is:"word"`
+	Chip     string `toml:"chip" is:"word"`
+	Serial   string `toml:"serial" is:"path"`
+	Baud     int    `toml:"baud" default:"115200" min:"1"`
+	Writable []int  `toml:"writable_pins" min:"0" max:"1000"`
+}
