@@ -27,18 +27,21 @@ import (
 // Config is the effective configuration: defaults filled in, variables
 // expanded and paths absolute.
 type Config struct {
-	Agent       Agent       `toml:"agent"`
-	Model       Model       `toml:"model"`
-	Policy      Policy      `toml:"policy"`
-	Tools       Tools       `toml:"tools"`
-	Memory      Memory      `toml:"memory"`
-	Embeddings  Embeddings  `toml:"embeddings"`
-	Budget      Budget      `toml:"budget"`
-	Runs        Runs        `toml:"runs"`
-	Pushover    Pushover    `toml:"pushover"`
-	Slack       Slack       `toml:"slack"`
-	Peripherals Peripherals `toml:"peripherals"`
-	Home        string      `toml:"-"`
+	Agent       Agent               `toml:"agent"`
+	Model       Model               `toml:"model"`
+	Models      map[string]Model    `toml:"models"`
+	Routes      map[string]Route    `toml:"routes"`
+	Agents      map[string]Delegate `toml:"agents"`
+	Policy      Policy              `toml:"policy"`
+	Tools       Tools               `toml:"tools"`
+	Memory      Memory              `toml:"memory"`
+	Embeddings  Embeddings          `toml:"embeddings"`
+	Budget      Budget              `toml:"budget"`
+	Runs        Runs                `toml:"runs"`
+	Pushover    Pushover            `toml:"pushover"`
+	Slack       Slack               `toml:"slack"`
+	Peripherals Peripherals         `toml:"peripherals"`
+	Home        string              `toml:"-"`
 
 	source source
 	doc    *document
@@ -47,6 +50,7 @@ type Config struct {
 // Agent is the [agent] section.
 type Agent struct {
 	AutonomyLevel string `toml:"autonomy_level" default:"medium" oneof:"low medium high"`
+	Model         string `toml:"model" is:"word"`
 	Timezone      string `toml:"timezone" is:"zone"`
 	MaxSteps      int    `toml:"max_steps" default:"50" min:"1"`
 	Workspace     string `toml:"workspace" default:"workspace" is:"path"`

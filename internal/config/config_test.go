@@ -73,14 +73,17 @@ func TestDefaults(t *testing.T) {
 	t.Setenv("TZ", ":/usr/share/zoneinfo/Asia/Tokyo")
 	c := load(t, home)
 	sections := []string{
-		`"agent":{"autonomy_level":"medium","instructions":"","max_steps":50,"notify":"","timezone":"Asia/Tokyo","workspace":"` + home + `/workspace"}`,
-		`"budget":{"daily_tokens":2000000,"run_tokens":1000000}`,
+		`"agent":{"autonomy_level":"medium","instructions":"","max_steps":50,"model":"","notify":"","timezone":"Asia/Tokyo","workspace":"` + home + `/workspace"}`,
+		`"agents":{}`,
+		`"budget":{"daily_tokens":2000000,"daily_usd":0,"run_tokens":1000000}`,
 		`"embeddings":{"api_key":"","base_url":"","dimensions":0,"name":""}`,
 		`"memory":{"recall":5}`,
-		`"model":{"api_key":"","base_url":"","context_tokens":128000,"max_tokens":0,"name":"","provider":"","reasoning_effort":"","temperature":null}`,
+		`"model":{"api_key":"","base_url":"","cache_write_price":null,"cached_price":null,"context_tokens":128000,"fallback":[],"input_price":null,"max_tokens":0,"name":"","output_price":null,"profile":"auto","provider":"","reasoning_effort":"","temperature":null}`,
+		`"models":{}`,
 		`"peripherals":{"boards":[],"history":true,"keep":"400d","root":"/","sample_every":"1m","sensors":[],"writable_pins":[]}`,
 		`"policy":{"allow":["memory_store","brain_add"],"approval_timeout":"24h","ask":[],"deny":[]}`,
 		`"pushover":{"token":"","url":"https://api.pushover.net/1/messages.json","user":""}`,
+		`"routes":{}`,
 		`"runs":{"keep":"30d"}`,
 		`"slack":{"allowed_users":[],"api_url":"https://slack.com/api/","app_token":"","bot_token":"","follow_threads":true,"low_autonomy":[],"medium_autonomy":[],"silence":"30s"}`,
 		`"tools":{"allow_shell":true,"file_roots":[],"offer":"everyday","pass_env":[],"read_roots":[],"timeout":"120s"}`,
@@ -208,7 +211,7 @@ func TestModel(t *testing.T) {
 		{"model.provider = 'ollama'", "", "ollama", "", "model.name"},
 	} {
 		m := load(t, newHome(t, c.src, c.env)).Model
-		if m.Provider != c.provider || m.APIKey != c.key || (m.ContextTokens == 4096) != (c.provider == "ollama") {
+		if m.Provider != c.provider || m.APIKey != c.key || (m.ContextTokens == 8192) != (c.provider == "ollama") {
 			t.Errorf("%s: got %+v", c.src, m)
 		}
 		if c.todo == "" {
@@ -263,7 +266,11 @@ func TestExampleAndManual(t *testing.T) {
 	doc, err := parse("example", switchedOn.String())
 	must(t, err)
 	for _, k := range keysOf(reflect.TypeFor[Config](), nil) {
-		inEntry := func(n string) bool { return doc.places[strings.ReplaceAll(k.String(), ".N.", n)] != nil }
+		if k[0] == "models" && len(k) > 1 {
+			k = key{"model", k[2]} // They have the same keys.
+		}
+		named := strings.NewReplacer("routes.NAME", "routes.hard", "agents.NAME", "agents.researcher").Replace(k.String())
+		inEntry := func(n string) bool { return doc.places[strings.ReplaceAll(named, ".N.", n)] != nil }
 		if !slices.ContainsFunc([]string{".0.", ".1.", ".2.", ".3."}, inEntry) {
 			t.Errorf("the example lacks %s", k)
 		}

@@ -55,7 +55,11 @@ func (d *decoder) keepSecret(name, value string) {
 
 func (d *decoder) decode(root reflect.Value) error {
 	d.root = root.Type()
-	return d.value(root, "", nil, d.doc.values)
+	err := d.value(root, "", nil, d.doc.values)
+	if c, ok := root.Addr().Interface().(*Config); ok && err == nil {
+		return c.link(d)
+	}
+	return err
 }
 
 // value stores raw in v. A nil raw means that the file doesn't have the key.

@@ -6,7 +6,7 @@ import (
 	"strings"
 )
 
-// Model is the [model] section, completed from its provider's defaults.
+// Model is [model] or a [models.NAME] section, completed from its provider's defaults.
 type Model struct {
 	Provider        string   `toml:"provider" is:"provider"`
 	Name            string   `toml:"name" is:"word"`
@@ -16,9 +16,18 @@ type Model struct {
 	MaxTokens       int      `toml:"max_tokens" min:"0"`
 	Temperature     *float64 `toml:"temperature" min:"0" max:"2"`
 	ReasoningEffort string   `toml:"reasoning_effort" oneof:"none minimal low medium high xhigh max default"`
+	Fallback        []string `toml:"fallback" is:"word"`
+	Profile         string   `toml:"profile" default:"auto" oneof:"auto small full"`
 
-	section string // where it is in the file, for messages
-	unset   string // a variable that api_key names and nothing sets
+	// Prices are in dollars per million tokens. After Check, input and output are both set or both nil.
+	InputPrice      *float64 `toml:"input_price" min:"0"`
+	OutputPrice     *float64 `toml:"output_price" min:"0"`
+	CachedPrice     *float64 `toml:"cached_price" min:"0"`
+	CacheWritePrice *float64 `toml:"cache_write_price" min:"0"`
+
+	section  string // where it is in the file, for messages
+	unset    string // a variable that api_key names and nothing sets
+	inherits bool   // it is served by the server of [model]
 }
 
 // Provider is a value of model.provider and the defaults that come with it.
@@ -31,11 +40,12 @@ type Provider struct {
 func Providers() []Provider {
 	return []Provider{
 		{"openai", "OpenAI", "https://api.openai.com/v1", "OPENAI_API_KEY", "gpt-6-sol"},
+		{"anthropic", "Anthropic", "https://api.anthropic.com", "ANTHROPIC_API_KEY", "claude-sonnet-5-6"},
 		{"openrouter", "OpenRouter", "https://openrouter.ai/api/v1", "OPENROUTER_API_KEY", "openai/gpt-6-sol"},
 		{"gemini", "Google Gemini", "https://generativelanguage.googleapis.com/v1beta/openai", "GEMINI_API_KEY", "gemini-flash-latest"},
 		{"groq", "Groq", "https://api.groq.com/openai/v1", "GROQ_API_KEY", "openai/gpt-oss-120b"},
 		{"deepseek", "DeepSeek", "https://api.deepseek.com", "DEEPSEEK_API_KEY", "deepseek-flash"},
-		{"ollama", "Ollama", "http://127.0.0.1:11434/v1", "", ""},
+		{"ollama", "Ollama", "http://127.0.0.1:11434", "", ""},
 		{"compatible", "Another OpenAI-compatible server", "", "", ""},
 	}
 }
@@ -66,8 +76,28 @@ func usualKeys() (names []string) {
 }
 
 func (m *Model) finish(d *decoder, at key) {
-	apiKey := at.child("api_key").String()
-	m.section, m.unset = at.String(), d.unset[apiKey]
+	m.section, m.unset = at.String(), d.unset[at.child("api_key").String()]
+	// One that inherits must wait for [model], which may come later in the file.
+	if m.inherits = len(at) > 1 && m.Provider == "" && m.BaseURL == ""; !m.inherits {
+		m.complete(d, at)
+	}
+}
+
+func (m *Model) inherit(d *decoder, at key, from Model) {
+	names := []string{"base_url"}
+	m.Provider, m.BaseURL = from.Provider, from.BaseURL
+	if m.APIKey == "" && m.unset == "" {
+		m.APIKey, m.unset, names = from.APIKey, from.unset, append(names, "api_key")
+	}
+	for _, name := range names {
+		if shown, ok := d.shown["model."+name]; ok {
+			d.shown[at.child(name).String()] = shown
+		}
+	}
+	m.complete(d, at)
+}
+
+func (m *Model) complete(d *decoder, at key) {
 	if m.Provider == "" {
 		m.Provider = m.detect(d)
 	}
@@ -76,12 +106,16 @@ func (m *Model) finish(d *decoder, at key) {
 	// Servers' manuals often give the whole endpoint.
 	m.BaseURL = strings.TrimSuffix(strings.TrimRight(cmp.Or(m.BaseURL, p.BaseURL), "/"), "/chat/completions")
 	if usual := d.secrets[p.KeyEnv]; usual != "" && m.APIKey == "" && m.unset == "" {
-		m.APIKey, d.shown[apiKey] = usual, "${"+p.KeyEnv+"}"
+		m.APIKey, d.shown[at.child("api_key").String()] = usual, "${"+p.KeyEnv+"}"
 	}
-	if m.Provider == "ollama" {
-		m.ContextTokens = cmp.Or(m.ContextTokens, 4096) // Ollama silently cuts what doesn't fit its own default.
+	window := 128000
+	switch m.Provider {
+	case "anthropic":
+		window, m.BaseURL = 200000, strings.TrimSuffix(strings.TrimSuffix(m.BaseURL, "/v1/messages"), "/v1")
+	case "ollama":
+		window, m.BaseURL = 8192, strings.TrimSuffix(strings.TrimSuffix(m.BaseURL, "/api/chat"), "/v1")
 	}
-	m.ContextTokens = cmp.Or(m.ContextTokens, 128000)
+	m.ContextTokens = cmp.Or(m.ContextTokens, window)
 }
 
 // detect picks the provider when the file names none. An api_key must be that
@@ -125,6 +159,12 @@ func (m Model) Check() error {
 		if p := provider(m.Provider); p.KeyEnv != "" && m.APIKey == "" && m.unset == "" {
 			todo = append(todo, fmt.Sprintf("%s needs a key: set %s %s, or set %s.api_key", p.Title, p.KeyEnv, where, section))
 		}
+	}
+	// This is no fault of the file, since prices are set one at a time.
+	if priced := cmp.Or(m.InputPrice, m.OutputPrice, m.CachedPrice, m.CacheWritePrice) != nil; priced && m.InputPrice == nil {
+		todo = append(todo, "the model's prices lack one for input: "+set("input_price", "DOLLARS"))
+	} else if priced && m.OutputPrice == nil {
+		todo = append(todo, "the model's prices lack one for output: "+set("output_price", "DOLLARS"))
 	}
 	if len(todo) == 0 {
 		return nil

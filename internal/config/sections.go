@@ -17,8 +17,9 @@ type Embeddings struct {
 
 // Budget is the [budget] section.
 type Budget struct {
-	DailyTokens int `toml:"daily_tokens" default:"2000000" min:"0"`
-	RunTokens   int `toml:"run_tokens" default:"1000000" min:"0"`
+	DailyTokens int     `toml:"daily_tokens" default:"2000000" min:"0"`
+	RunTokens   int     `toml:"run_tokens" default:"1000000" min:"0"`
+	DailyUSD    float64 `toml:"daily_usd" min:"0"`
 }
 
 // Runs is the [runs] section.

@@ -17,18 +17,38 @@ type Setting struct{ Key, Value string }
 // not load, none. The rest of the file stays as it is. A value may name a
 // variable that isn't set yet.
 func Set(home string, settings ...Setting) error {
-	return set(reflect.TypeFor[Config](), home, settings)
+	return Edit{Set: settings}.Apply(home)
 }
 
-// change is a setting that has been checked.
+// Edit removes keys or whole tables, and then sets keys. Removing what isn't there does nothing.
+type Edit struct {
+	Remove []string
+	Set    []Setting
+}
+
+// Apply makes the edit as Set does: all of it or none.
+func (e Edit) Apply(home string) error { return e.run(reflect.TypeFor[Config](), home, rewrite) }
+
+// Check returns the fault that Apply would find, and writes nothing.
+func (e Edit) Check(home string) error {
+	return e.run(reflect.TypeFor[Config](), home, func(path string, change func(string) (string, error)) error {
+		src, err := readText(path)
+		if err == nil {
+			_, err = change(src)
+		}
+		return err
+	})
+}
+
+// change is a setting that has been checked. A nil value removes the key.
 type change struct {
 	key   key
 	value any
 }
 
-func set(root reflect.Type, home string, settings []Setting) error {
+func (e Edit) run(root reflect.Type, home string, save func(string, func(string) (string, error)) error) error {
 	dotenv, err := loadEnv(home)
-	if err != nil || len(settings) == 0 {
+	if err != nil || len(e.Remove)+len(e.Set) == 0 {
 		return err
 	}
 	check := func(doc *document) *decoder {
@@ -36,13 +56,18 @@ func set(root reflect.Type, home string, settings []Setting) error {
 		d.root, d.lenient = root, true
 		return d
 	}
-	changes := make([]change, len(settings))
-	for i, s := range settings {
-		if changes[i], err = check(&document{}).setting(s); err != nil {
+	changes := make([]change, len(e.Remove)+len(e.Set))
+	for i, name := range e.Remove {
+		if changes[i].key, _, err = resolve(root, name); err != nil {
 			return err
 		}
 	}
-	return rewrite(Path(home), func(src string) (string, error) {
+	for i, s := range e.Set {
+		if changes[len(e.Remove)+i], err = check(&document{}).setting(s); err != nil {
+			return err
+		}
+	}
+	return save(Path(home), func(src string) (string, error) {
 		before, err := parse(Path(home), src)
 		if err != nil {
 			return "", err
@@ -106,6 +131,9 @@ func (doc *document) relocate(err error, edited *document) error {
 
 // with returns the document with one change made.
 func (doc *document) with(root reflect.Type, c change) (*document, error) {
+	if c.value == nil {
+		return doc.without(c.key)
+	}
 	src, err := doc.edit(root, c)
 	if err != nil {
 		return nil, err

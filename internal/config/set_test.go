@@ -165,11 +165,11 @@ func loadNested(t *testing.T, home string) (n nested, get func(string) (any, err
 func TestNestedSections(t *testing.T) {
 	home := newHome(t, "[models.'a.b']\napi_key = '${K}'\n[[peripherals.sensors]]\naddress = 0x76\n[[peripherals.sensors]]\nbus = '2'\n", "")
 	root := reflect.TypeFor[nested]()
-	must(t, set(root, home, []Setting{
+	must(t, Edit{Set: []Setting{
 		{`models."a.b".provider`, "groq"}, {"models.local.provider", "ollama"}, {"peripherals.pins", "17"},
 		{"peripherals.sensors.0.bus", "0"}, {"peripherals.sensors.2.address", "0x10"},
-	}))
-	wantError(t, set(root, home, []Setting{{"peripherals.sensors.9.bus", "1"}}), 0, "peripherals.sensors.3")
+	}}.run(root, home, rewrite))
+	wantError(t, Edit{Set: []Setting{{"peripherals.sensors.9.bus", "1"}}}.run(root, home, rewrite), 0, "peripherals.sensors.3")
 	n, get, err := loadNested(t, home)
 	must(t, err)
 	must(t, n.Models["a.b"].Check())

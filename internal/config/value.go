@@ -197,11 +197,12 @@ func (d *decoder) refine(tag reflect.StructTag, at key, s string) (string, error
 		return "", &valueError{want: `a time zone such as "Europe/Paris" or "UTC"`}
 	case "slack id":
 		// A name here would silently match nobody, and so cap nobody.
-		id := strings.ToUpper(s)
-		if !strings.ContainsAny(id[:1], "UWCGD") || s != id && !strings.ContainsAny(id, "0123456789") || strings.ContainsFunc(id, func(r rune) bool { return r != '_' && !unicode.IsUpper(r) && !unicode.IsDigit(r) }) {
+		if !isSlackID(s) {
 			return "", &valueError{want: `Slack ids such as "U012345" or "C012345", and not names`}
 		}
-		return id, nil
+		return strings.ToUpper(s), nil
+	case "channel":
+		return refineChannel(s)
 	case "destination":
 		if kind, rest, _ := strings.Cut(s, ":"); strings.EqualFold(kind, "slack") && rest != "" {
 			return "slack:" + rest, nil
@@ -219,6 +220,12 @@ func (d *decoder) refine(tag reflect.StructTag, at key, s string) (string, error
 		return choose(s, choices)
 	}
 	return s, nil
+}
+
+func isSlackID(s string) bool {
+	id := strings.ToUpper(s)
+	return strings.IndexAny(id, "UWCGD") == 0 && (s == id || strings.ContainsAny(id, "0123456789")) &&
+		!strings.ContainsFunc(id, func(r rune) bool { return r != '_' && !unicode.IsUpper(r) && !unicode.IsDigit(r) })
 }
 
 func choose(s string, choices []string) (string, error) {
