@@ -3,21 +3,19 @@ package openai
 import (
 	"bytes"
 	"cmp"
-	"crypto/rand"
 	"encoding/json"
+	"math"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/limpet/limpet/agent"
+	"github.com/limpet/limpet/agent/internal/wire"
 )
-
-// entrySize is what each call, detail or item counts against maxReply, so that
-// an endless run of empty ones ends too.
-const entrySize = 4096
 
 // An answer is a reply as it arrives.
 type answer struct {
-	text    visible
+	text    wire.Visible
 	refusal strings.Builder
 	calls   []*call
 	usage   agent.Usage
@@ -47,10 +45,10 @@ type call struct {
 
 type callDelta struct {
 	Index    *int
-	ID       loose
+	ID       wire.Loose
 	Function struct {
 		Name      string
-		Arguments loose
+		Arguments wire.Loose
 	}
 	Extra json.RawMessage `json:"extra_content"`
 }
@@ -60,7 +58,7 @@ func (a *answer) addCall(delta callDelta) {
 	c := a.match(id, delta.Index)
 	if c == nil || c.endsBefore(id, name, args) {
 		c = &call{index: delta.Index}
-		a.calls, a.size = append(a.calls, c), a.size+entrySize+len(id)+len(name)
+		a.calls, a.size = append(a.calls, c), a.size+wire.EntrySize+len(id)+len(name)
 	}
 	c.id, c.name = cmp.Or(c.id, id), cmp.Or(c.name, name)
 	// Some servers open with {}, and some close by sending the whole again.
@@ -112,10 +110,13 @@ type usage struct {
 	CacheHit      int    `json:"prompt_cache_hit_tokens"`
 	PromptDetails cached `json:"prompt_tokens_details"`
 	InputDetails  cached `json:"input_tokens_details"`
+	// Cost is in dollars where it is a number, as OpenRouter's is.
+	Cost wire.Loose
 }
 
 type cached struct {
-	Tokens int `json:"cached_tokens"`
+	Tokens  int `json:"cached_tokens"`
+	Written int `json:"cache_write_tokens"`
 }
 
 func (a *answer) count(u *usage) {
@@ -124,6 +125,10 @@ func (a *answer) count(u *usage) {
 	}
 	a.usage.Input = max(u.Prompt, u.Input, 0)
 	a.usage.Cached = max(u.PromptDetails.Tokens, u.InputDetails.Tokens, u.CacheHit, 0)
+	a.usage.CacheWrite = max(u.PromptDetails.Written, u.InputDetails.Written, 0)
+	if usd, err := strconv.ParseFloat(string(u.Cost), 64); err == nil && usd >= 0 && !math.IsInf(usd, 0) {
+		a.usage.USD, a.usage.Priced = usd, 1
+	}
 	// Gemini and xAI count reasoning only in the total.
 	a.usage.Output = max(u.Completion, u.Output, u.Total-a.usage.Input, 0)
 }
@@ -133,45 +138,32 @@ func (c *client) reply(a *answer, req agent.Request) (agent.Reply, error) {
 	finish := strings.ToLower(a.finish)
 	switch {
 	case a.refusal.Len() > 0:
-		return agent.Reply{}, failure(agent.Rejected, "the model refused: "+a.refusal.String())
-	case containsAny(finish, "error", "malformed", "insufficient_system_resource", "abort"):
-		return agent.Reply{}, failure(agent.Unavailable, "the provider gave up on the reply ("+a.finish+")")
-	case containsAny(finish, "filter", "refusal", "safety", "recitation", "prohibited", "blocklist", "sensitive"):
-		return agent.Reply{}, failure(agent.Rejected, "the provider's content filter stopped the reply ("+a.finish+"); reword the request")
+		return agent.Reply{}, wire.Failure(agent.Rejected, "the model refused: "+a.refusal.String())
+	case wire.ContainsAny(finish, "error", "malformed", "insufficient_system_resource", "abort"):
+		return agent.Reply{}, wire.Failure(agent.Unavailable, "the provider gave up on the reply ("+a.finish+")")
+	case wire.ContainsAny(finish, "filter", "refusal", "safety", "recitation", "prohibited", "blocklist", "sensitive"):
+		return agent.Reply{}, wire.Failure(agent.Rejected, "the provider's content filter stopped the reply ("+a.finish+"); reword the request")
 	}
 	// A signature that no call followed leaves a call with nothing in it.
 	a.calls = slices.DeleteFunc(a.calls, func(c *call) bool { return c.name == "" && len(c.args) == 0 })
-	if len(a.calls) == 0 {
-		a.calls = a.text.takeCalls(req.Tools)
+	var calls []agent.ToolCall
+	for _, c := range a.calls {
+		calls = append(calls, agent.ToolCall{ID: c.id, Name: c.name, Args: string(c.args)})
+	}
+	if len(calls) == 0 {
+		calls = a.text.TakeCalls()
 	}
 	reply := agent.Reply{
-		Message: agent.Message{Role: agent.Assistant, Text: a.text.finish(), Calls: uniqueCalls(a.calls, req.Messages)},
-		Cut:     containsAny(finish, "length", "max_tokens", "context_window"),
+		Message: agent.Message{Role: agent.Assistant, Text: a.text.Finish(), Calls: wire.UniqueCalls(calls, req.Messages)},
+		Cut:     wire.ContainsAny(finish, "length", "max_tokens", "context_window"),
 		Usage:   a.usage,
 	}
 	if c.Provider != "openai" {
-		a.echo = c.chatEcho(a)
+		a.echo = c.chatEcho(a, len(calls) > 0)
 	}
 	data, err := json.Marshal(a.echo)
 	if len(data) > len("{}") {
 		reply.Message.Opaque = &agent.Opaque{Origin: c.origin, Data: data}
 	}
 	return reply, err
-}
-
-// uniqueCalls gives a new id to each call whose own is missing or taken.
-func uniqueCalls(calls []*call, history []agent.Message) (out []agent.ToolCall) {
-	for _, c := range calls {
-		same := func(other agent.ToolCall) bool { return other.ID == c.id }
-		if c.id == "" || slices.ContainsFunc(out, same) ||
-			slices.ContainsFunc(history, func(m agent.Message) bool { return slices.ContainsFunc(m.Calls, same) }) {
-			c.id = "call_" + rand.Text()
-		}
-		args := string(c.args)
-		if trimmed := strings.TrimSpace(args); trimmed == "" || trimmed == "null" {
-			args = "{}"
-		}
-		out = append(out, agent.ToolCall{ID: c.id, Name: c.name, Args: args})
-	}
-	return out
 }

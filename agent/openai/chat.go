@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/limpet/limpet/agent"
+	"github.com/limpet/limpet/agent/internal/wire"
 )
 
 type effort struct {
@@ -103,7 +104,7 @@ func (c *client) chatMessage(m agent.Message, e echo) chatMessage {
 	}
 	for i, call := range m.Calls {
 		sent := chatCall{ID: call.ID, Type: "function"}
-		sent.Function.Name, sent.Function.Arguments = safeName(call.Name), cmp.Or(call.Args, "{}")
+		sent.Function.Name, sent.Function.Arguments = wire.SafeName(call.Name), cmp.Or(call.Args, "{}")
 		if i < len(e.Extra) {
 			sent.Extra = e.Extra[i]
 		}
@@ -130,7 +131,7 @@ type chatChunk struct {
 		Error json.RawMessage
 	} `json:"x_groq"`
 	// Message is set in an error that has no wrapper.
-	Message loose
+	Message wire.Loose
 }
 
 type chatDelta struct {
@@ -173,7 +174,7 @@ func (a *answer) chatEvent(data []byte) error {
 		}
 	}
 	if err != nil {
-		return garbage(data)
+		return wire.Garbage(data)
 	}
 	a.count(cmp.Or(chunk.Usage, chunk.Groq.Usage))
 	if len(chunk.Choices) == 0 {
@@ -199,7 +200,7 @@ func (a *answer) chatEvent(data []byte) error {
 
 func (a *answer) chatDelta(delta *chatDelta) {
 	a.size += len(delta.Content) + len(delta.Refusal) + len(delta.Reasoning)
-	a.text.write(string(delta.Content))
+	a.text.Add(string(delta.Content))
 	a.refusal.WriteString(delta.Refusal)
 	a.reasoning.WriteString(delta.Reasoning)
 	if delta.ReasoningContent != nil {
@@ -254,11 +255,11 @@ func (a *answer) addDetail(raw []byte) {
 	}
 	next := &growingDetail{fields: fields, key: key}
 	next.text.WriteString(piece)
-	a.details, a.size = append(a.details, next), a.size+len(raw)+entrySize
+	a.details, a.size = append(a.details, next), a.size+len(raw)+wire.EntrySize
 }
 
 // chatEcho picks the one form of reasoning that the provider wants back.
-func (c *client) chatEcho(a *answer) echo {
+func (c *client) chatEcho(a *answer, called bool) echo {
 	var e echo
 	for i, call := range a.calls {
 		if call.extra != nil {
@@ -272,7 +273,7 @@ func (c *client) chatEcho(a *answer) echo {
 		e.Details = append(e.Details, d.fields)
 	}
 	switch {
-	case len(e.Details) > 0, len(a.calls) == 0 && c.Provider != "deepseek":
+	case len(e.Details) > 0, !called && c.Provider != "deepseek":
 	case a.hasReasoningContent && c.Provider != "groq":
 		e.ReasoningContent = new(a.reasoningContent.String())
 	default:

@@ -11,6 +11,7 @@ import (
 
 	goopenai "github.com/sashabaranov/go-openai"
 
+	"github.com/limpet/limpet/agent/internal/wire"
 	"github.com/limpet/limpet/internal/text"
 )
 
@@ -33,11 +34,11 @@ func Embed(ctx context.Context, o Options, dimensions int, texts []string) ([][]
 		err = errors.New("its reply lacks a vector for some text")
 	}
 	if err != nil {
-		words := cause(err).Error()
+		words := wire.Cause(err).Error()
 		if c.APIKey != "" {
 			words = strings.ReplaceAll(words, c.APIKey, "[key]")
 		}
-		return nil, fmt.Errorf("no embeddings from %s: %s; check [embeddings]", c.address, text.Line(words, 300))
+		return nil, fmt.Errorf("no embeddings from %s: %s; check [embeddings]", c.server.Address, text.Line(words, 300))
 	}
 	return vectors, nil
 }
@@ -50,7 +51,7 @@ func (c boundedClient) Do(req *http.Request) (*http.Response, error) {
 		resp.Body = struct {
 			io.Reader
 			io.Closer
-		}{io.LimitReader(resp.Body, 4*maxReply), resp.Body}
+		}{io.LimitReader(resp.Body, 4*wire.MaxReply), resp.Body}
 	}
 	return resp, err
 }

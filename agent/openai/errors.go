@@ -1,47 +1,33 @@
 package openai
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"net/http"
-	"net/url"
 	"regexp"
 	"strconv"
 	"strings"
 	"time"
 
 	"github.com/limpet/limpet/agent"
-	"github.com/limpet/limpet/internal/text"
+	"github.com/limpet/limpet/agent/internal/wire"
 )
 
 // An apiError is a refusal in the provider's own terms.
 type apiError struct {
-	Message, Type, Code, Param loose
+	Message, Type, Code, Param wire.Loose
 	// Detail is how servers built on FastAPI give the message.
-	Detail loose
+	Detail wire.Loose
 	// Metadata is where OpenRouter puts the words of the provider behind it.
-	Metadata struct{ Raw loose }
+	Metadata struct{ Raw wire.Loose }
 	Window   int `json:"n_ctx"`
 
 	// status is 0 for an error that came after status 200.
 	status     int
 	retryAfter time.Duration
-}
-
-// loose is a string, or the JSON text of any other value that came in its place.
-type loose string
-
-func (l *loose) UnmarshalJSON(data []byte) error {
-	if data[0] == '"' || data[0] == 'n' {
-		return json.Unmarshal(data, (*string)(l))
-	}
-	*l = loose(data)
-	return nil
 }
 
 // parseError finds an error in any of the forms that servers use, or returns nil.
@@ -82,34 +68,6 @@ func innerError(value json.RawMessage) *apiError {
 	return &e
 }
 
-func httpError(resp *http.Response, body []byte) *apiError {
-	e := parseError(body)
-	if e == nil {
-		e = &apiError{Message: loose(cmp.Or(gist(body), http.StatusText(resp.StatusCode)))}
-	}
-	e.status, e.retryAfter = resp.StatusCode, retryAfter(resp.Header)
-	return e
-}
-
-func retryAfter(h http.Header) time.Duration {
-	if wait, err := time.ParseDuration(h.Get("Retry-After-Ms") + "ms"); err == nil {
-		return max(wait, 0)
-	}
-	if wait, err := time.ParseDuration(h.Get("Retry-After") + "s"); err == nil {
-		return max(wait, 0)
-	}
-	at, err := http.ParseTime(h.Get("Retry-After"))
-	if err != nil {
-		return 0
-	}
-	// The server's clock is the one that it meant.
-	now, err := http.ParseTime(h.Get("Date"))
-	if err != nil {
-		now = time.Now()
-	}
-	return max(at.Sub(now), 0)
-}
-
 func (e *apiError) Error() string {
 	words := string(cmp.Or(e.Message, e.Detail, e.Code, e.Type))
 	if e.Metadata.Raw != "" {
@@ -120,16 +78,7 @@ func (e *apiError) Error() string {
 
 // says looks for any of some lower-case phrases, in every field.
 func (e *apiError) says(phrases ...string) bool {
-	return containsAny(strings.ToLower(fmt.Sprint(e.Error(), " ", e.Code, " ", e.Type, " ", e.Param)), phrases...)
-}
-
-func containsAny(s string, phrases ...string) bool {
-	for _, phrase := range phrases {
-		if strings.Contains(s, phrase) {
-			return true
-		}
-	}
-	return false
+	return wire.ContainsAny(strings.ToLower(fmt.Sprint(e.Error(), " ", e.Code, " ", e.Type, " ", e.Param)), phrases...)
 }
 
 func (e *apiError) fault() agent.Fault {
@@ -200,100 +149,24 @@ func (e *apiError) window() int {
 	return n
 }
 
+func httpError(r *wire.Refusal) *apiError {
+	e := cmp.Or(parseError(r.Body), &apiError{Message: wire.Loose(r.Error())})
+	e.status, e.retryAfter = r.Status, r.RetryAfter
+	return e
+}
+
 // explain turns any error into the one that a caller sees.
 func (c *client) explain(ctx context.Context, err error) error {
-	if ctx.Err() != nil {
-		return ctx.Err()
-	}
-	var out agent.ModelError
-	var remedy string
-	var known *agent.ModelError
 	var refusal *apiError
-	switch {
-	case errors.As(err, &known):
-		out = *known
-	case errors.As(err, &refusal):
-		out = agent.ModelError{Fault: refusal.fault(), RetryAfter: refusal.retryAfter, Message: c.address + " answered"}
-		if refusal.status != 0 {
-			out.Message += " " + strconv.Itoa(refusal.status)
-		}
-		out.Message += ": " + refusal.Error()
-		if remedy = refusal.remedy(out.Fault); out.Fault == agent.Overflow {
-			out.Window = refusal.window()
-		}
-	default:
-		out, remedy = agent.ModelError{Fault: agent.Rejected, Message: cause(err).Error()}, "check model.base_url"
+	if !errors.As(err, &refusal) {
+		return c.server.Explain(ctx, err, "")
 	}
-	var odd *garbageError
-	if errors.As(err, &odd) {
-		out.Message = c.address + " " + out.Message
+	out := &agent.ModelError{Fault: refusal.fault(), RetryAfter: refusal.retryAfter, Message: c.server.Address + " answered"}
+	if refusal.status != 0 {
+		out.Message += " " + strconv.Itoa(refusal.status)
 	}
-	// The key goes before the text is shortened, which could leave half of it.
-	// A placeholder of a letter or two would only garble the words.
-	if len(c.APIKey) > 3 {
-		out.Message = strings.ReplaceAll(out.Message, c.APIKey, "[key]")
+	if out.Message += ": " + refusal.Error(); out.Fault == agent.Overflow {
+		out.Window = refusal.window()
 	}
-	out.Message = text.Line(strings.ToValidUTF8(out.Message, "?"), 600)
-	if remedy != "" {
-		out.Message = strings.TrimSuffix(out.Message, ".") + "; " + remedy
-	}
-	return &out
-}
-
-// cause drops the URL that net/http puts before its errors.
-func cause(err error) error {
-	var wrapped *url.Error
-	if errors.As(err, &wrapped) {
-		return wrapped.Err
-	}
-	return err
-}
-
-func (c *client) connectionError(err error, connected bool) error {
-	if connected {
-		return cut(cause(err))
-	}
-	return failure(agent.Unreachable, fmt.Sprintf("can't reach %s: %v; check model.base_url, and that the server is up", c.address, cause(err)))
-}
-
-func failure(fault agent.Fault, message string) error {
-	return &agent.ModelError{Fault: fault, Message: message}
-}
-
-// cut is the error for a response that ended early, unless err already says more.
-func cut(err error) error {
-	const message = "the model's reply broke off before its end"
-	var known *agent.ModelError
-	var refusal *apiError
-	var odd *garbageError
-	switch {
-	case errors.As(err, &known), errors.As(err, &refusal), errors.As(err, &odd):
-		return err
-	case err == nil, errors.Is(err, io.EOF):
-		return failure(agent.Unavailable, message)
-	}
-	return failure(agent.Unavailable, message+": "+err.Error())
-}
-
-func tooLong() error {
-	return failure(agent.Rejected, "the model's reply is over the limit of 8 MiB (256 MiB as a stream); set model.max_tokens, or check model.base_url")
-}
-
-type garbageError struct{ gist string }
-
-func (e *garbageError) Error() string { return "sent something that is not a model's reply: " + e.gist }
-
-func garbage(data []byte) error { return &garbageError{gist(data)} }
-
-// gist is a body as text, with a web page cut down to its title.
-func gist(data []byte) string {
-	data = bytes.TrimSpace(data)
-	if !bytes.HasPrefix(data, []byte("<")) {
-		return string(data)
-	}
-	if _, rest, ok := bytes.Cut(data, []byte("<title>")); ok {
-		title, _, _ := bytes.Cut(rest, []byte("<"))
-		return "a web page titled " + string(title)
-	}
-	return "a web page"
+	return c.server.Explain(ctx, out, refusal.remedy(out.Fault))
 }

@@ -7,19 +7,18 @@ import (
 	"context"
 	"errors"
 	"net/http"
-	"net/url"
 	"slices"
 	"strings"
 	"sync"
 
 	"github.com/limpet/limpet/agent"
+	"github.com/limpet/limpet/agent/internal/wire"
 )
 
 // Options name a model and say how to reach it.
 type Options struct {
 	// Provider "openai" speaks the Responses API. The others speak chat
-	// completions: "compatible", "openrouter", "gemini", "groq", "deepseek"
-	// and "ollama".
+	// completions: "compatible", "openrouter", "gemini", "groq" and "deepseek".
 	Provider string
 	Model    string
 	// BaseURL is required, and usually ends in /v1.
@@ -35,9 +34,8 @@ type Options struct {
 
 type client struct {
 	Options
-	// address is BaseURL without its password.
-	address string
-	origin  string
+	server wire.Server
+	origin string
 
 	mu      sync.Mutex
 	dialect dialect
@@ -48,16 +46,10 @@ type client struct {
 func New(o Options) agent.Model { return newClient(o) }
 
 func newClient(o Options) *client {
-	o.BaseURL, o.APIKey = strings.TrimRight(strings.TrimSpace(o.BaseURL), "/"), strings.TrimSpace(o.APIKey)
-	if o.Client == nil {
-		o.Client = http.DefaultClient
-	}
-	c := &client{Options: o, address: "the server", tools: map[string]encodedTool{}}
-	if u, err := url.Parse(o.BaseURL); err == nil {
-		c.address = u.Redacted()
-	}
-	c.dialect.noToolCallName = o.Provider == "ollama"
-	c.origin = o.Provider + " " + c.address + " " + o.Model
+	server := wire.NewServer(o.BaseURL, o.APIKey, o.Client)
+	o.BaseURL, o.APIKey, o.Client = server.URL, server.Key, server.Client
+	c := &client{Options: o, server: server, tools: map[string]encodedTool{}}
+	c.origin = o.Provider + " " + c.server.Address + " " + o.Model
 	return c
 }
 
@@ -90,9 +82,9 @@ func (c *client) Reply(ctx context.Context, req agent.Request, onText func(strin
 
 func (c *client) attempt(ctx context.Context, req agent.Request, d dialect, onText func(string)) (agent.Reply, error) {
 	if d.noToolCallName {
-		req = hideToolCall(req)
+		req = wire.HideToolCall(req)
 	}
-	a := &answer{text: visible{emit: onText}}
+	a := &answer{text: wire.Visible{Emit: onText}}
 	encode, read := c.chatBody, a.chatEvent
 	if c.Provider == "openai" {
 		encode, read = c.responsesBody, a.responsesEvent
@@ -104,14 +96,9 @@ func (c *client) attempt(ctx context.Context, req agent.Request, d dialect, onTe
 	if err := c.stream(ctx, body, a, read); err != nil {
 		return agent.Reply{}, err
 	}
-	if c.Provider == "ollama" {
-		if err := c.checkTruncation(ctx, req, a.usage.Input); err != nil {
-			return agent.Reply{}, err
-		}
-	}
 	reply, err := c.reply(a, req)
 	if d.noToolCallName {
-		reply = restoreToolCall(reply)
+		reply = wire.RestoreToolCall(reply)
 	}
 	return reply, err
 }
@@ -120,13 +107,13 @@ func (c *client) attempt(ctx context.Context, req agent.Request, d dialect, onTe
 func ListModels(ctx context.Context, o Options) ([]string, error) {
 	c := newClient(o)
 	x := c.begin(ctx, nil)
-	defer x.end()
-	list, err := x.library().ListModels(x.ctx)
+	defer x.End()
+	list, err := x.library().ListModels(ctx)
 	if err == nil && list.Models == nil && !bytes.Contains(x.whole, []byte(`"data"`)) {
-		err = garbage(x.whole)
+		err = wire.Garbage(x.whole)
 	}
 	if err != nil {
-		return nil, c.explain(ctx, x.cause(err))
+		return nil, c.explain(ctx, x.Cause(err))
 	}
 	var names []string
 	for _, model := range list.Models {

@@ -21,12 +21,12 @@ import (
 )
 
 func providers() []string {
-	return []string{"openai", "compatible", "openrouter", "gemini", "groq", "deepseek", "ollama"}
+	return []string{"openai", "compatible", "openrouter", "gemini", "groq", "deepseek"}
 }
 
 func serve(t testing.TB, provider string, script ...fake.Reply) (*fake.Model, Options) {
 	server := fake.NewModel(t, script...)
-	if provider != "compatible" && provider != "ollama" {
+	if provider != "compatible" {
 		server.SetFlavour(provider)
 	}
 	return server, Options{Provider: provider, Model: "m", BaseURL: server.URL}
@@ -107,7 +107,7 @@ func TestReasoningGoesOnlyToItsOrigin(t *testing.T) {
 func TestOtherEchoes(t *testing.T) {
 	call := fn(`"id":"a",`, "f", "{}")
 	for _, c := range [][3]string{
-		{"ollama", sse(delta(`"reasoning":"hm"`)) + calls(call), `"reasoning":"hm"`},
+		{"compatible", sse(delta(`"reasoning":"hm"`)) + calls(call), `"reasoning":"hm"`},
 		{"compatible", sse(delta(`"reasoning_content":"hm","reasoning":"hm"`)) + calls(call), `],"reasoning_content":"hm"}`},
 		{"gemini", calls(`{"extra_content":{"k":"s"}}`, call), `"extra_content":{"k":"s"}`},
 		{"gemini", calls(call, `{"extra_content":{"k":"s"}}`), `"extra_content":{"k":"s"}`},
@@ -302,28 +302,6 @@ func TestImages(t *testing.T) {
 		}
 		if r[3].Last().Images != 1 || r[3].Messages[2].Text != imageNote {
 			t.Errorf("%s: want only the new image: %s", provider, r[3].Body)
-		}
-	}
-}
-
-func TestOllamaTruncation(t *testing.T) {
-	for _, c := range []struct{ size, read, window int }{
-		{20000, 4096, 4096}, {40000, 900, 4096}, {8000, 2048, 0}, {8000, 2001, 0}, {8000, 20, 0},
-	} {
-		mux := http.NewServeMux()
-		mux.HandleFunc("/api/ps", func(w http.ResponseWriter, _ *http.Request) {
-			fmt.Fprint(w, `{"models":[{"name":"m:latest","context_length":4096}]}`)
-		})
-		mux.HandleFunc("/v1/chat/completions", func(w http.ResponseWriter, _ *http.Request) {
-			fmt.Fprint(w, sse(finish("stop"), fmt.Sprintf(`{"usage":{"prompt_tokens":%d}}`, c.read)))
-		})
-		server := httptest.NewServer(mux)
-		t.Cleanup(server.Close)
-		req := hello()
-		req.System = strings.Repeat("x", c.size)
-		_, err := New(Options{Provider: "ollama", Model: "m", BaseURL: server.URL + "/v1/"}).Reply(t.Context(), req, nil)
-		if c.window == 0 && err != nil || c.window != 0 && wantFault(t, err, agent.Overflow, "OLLAMA_CONTEXT_LENGTH").Window != c.window {
-			t.Errorf("%+v: got %#v", c, err)
 		}
 	}
 }

@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/limpet/limpet/agent"
-	"github.com/limpet/limpet/internal/text"
+	"github.com/limpet/limpet/agent/internal/wire"
 	"github.com/limpet/limpet/tools"
 )
 
@@ -100,6 +100,14 @@ func textSize(req agent.Request) int {
 	return size
 }
 
+type function struct {
+	Type        string          `json:"type,omitempty"`
+	Name        string          `json:"name"`
+	Description string          `json:"description"`
+	Parameters  json.RawMessage `json:"parameters"`
+	Strict      *bool           `json:"strict,omitempty"`
+}
+
 type encodedTool struct {
 	def  tools.Definition
 	json []byte
@@ -112,14 +120,17 @@ func (c *client) tool(def tools.Definition) []byte {
 	if t, ok := c.tools[def.Name]; ok && t.def.Description == def.Description && bytes.Equal(t.def.Parameters, def.Parameters) {
 		return t.json
 	}
-	function := object{{"name", safeName(def.Name)}, {"description", def.Description}, {"parameters", safeSchema(def.Parameters, c.isGemini())}}
-	tool := object{{"type", "function"}, {"function", function}}
+	f := function{Name: wire.SafeName(def.Name), Description: def.Description, Parameters: wire.Schema(def.Parameters, c.isGemini())}
+	w := newWriter(len(def.Description) + len(def.Parameters) + 128)
 	if c.Provider == "openai" {
 		// Left unsaid, strict is on, and makes every property required.
-		tool = append(append(tool[:1], function...), member{"strict", false})
+		f.Type, f.Strict = "function", new(false)
+		w.value(f)
+	} else {
+		w.WriteString(`{"type":"function","function":`)
+		w.value(f)
+		w.WriteByte('}')
 	}
-	w := newWriter(len(def.Description) + len(def.Parameters) + 128)
-	w.tree(tool)
 	def.Parameters = bytes.Clone(def.Parameters)
 	c.tools[def.Name] = encodedTool{def, w.Bytes()}
 	return w.Bytes()
@@ -127,19 +138,6 @@ func (c *client) tool(def tools.Definition) []byte {
 
 func (c *client) isGemini() bool {
 	return c.Provider == "gemini" || c.Provider == "openrouter" && strings.Contains(c.Model, "gemini")
-}
-
-// safeName lets a name that a model made up go back in the history.
-func safeName(name string) string {
-	if name == "" {
-		return "unnamed"
-	}
-	return text.Head(strings.Map(func(r rune) rune {
-		if r == '-' || r >= '0' && r <= '9' || r >= 'a' && r <= 'z' || r >= 'A' && r <= 'Z' {
-			return r
-		}
-		return '_'
-	}, name), 64)
 }
 
 // history yields messages in a form that every server takes: none is empty, and

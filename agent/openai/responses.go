@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 
 	"github.com/limpet/limpet/agent"
+	"github.com/limpet/limpet/agent/internal/wire"
 )
 
 type responsesSettings struct {
@@ -84,7 +85,7 @@ func (w *writer) assistantItems(m agent.Message, e echo) {
 		items = append(items, inputItem{Type: "message", Role: m.Role, Phase: e.Phase, Content: []inputPart{{Type: "output_text", Text: m.Text}}})
 	}
 	for _, call := range m.Calls {
-		items = append(items, inputItem{Type: "function_call", CallID: call.ID, Name: safeName(call.Name), Arguments: cmp.Or(call.Args, "{}")})
+		items = append(items, inputItem{Type: "function_call", CallID: call.ID, Name: wire.SafeName(call.Name), Arguments: cmp.Or(call.Args, "{}")})
 	}
 	for i, item := range items {
 		for _, t := range e.Thoughts {
@@ -107,7 +108,7 @@ type response struct {
 type outputItem struct {
 	Type, Phase, Name string
 	CallID            string `json:"call_id"`
-	Arguments         loose
+	Arguments         wire.Loose
 	Content           []struct{ Type, Text, Refusal string }
 	Encrypted         string `json:"encrypted_content"`
 }
@@ -117,7 +118,7 @@ type outputItem struct {
 func (a *answer) responsesEvent(data []byte) error {
 	var event struct {
 		Type     string
-		Delta    loose
+		Delta    wire.Loose
 		Item     outputItem
 		Response *response
 		// Plain JSON is a response with no event around it.
@@ -126,9 +127,9 @@ func (a *answer) responsesEvent(data []byte) error {
 	err := json.Unmarshal(data, &event)
 	switch {
 	case event.Type == "error", innerError(event.Error) != nil:
-		return cmp.Or(parseError(data), &apiError{Message: loose(data)})
+		return cmp.Or(parseError(data), &apiError{Message: wire.Loose(data)})
 	case err != nil:
-		return garbage(data)
+		return wire.Garbage(data)
 	}
 	switch event.Type {
 	case "response.output_text.delta":
@@ -151,20 +152,20 @@ func (a *answer) itemText(piece string) {
 	if piece == "" {
 		return
 	}
-	if !a.midItem && a.text.all.Len() > 0 {
-		a.text.write("\n\n")
+	if !a.midItem && a.text.Len() > 0 {
+		a.text.Add("\n\n")
 	}
 	a.midItem, a.size = true, a.size+len(piece)
-	a.text.write(piece)
+	a.text.Add(piece)
 }
 
 func (a *answer) addItem(item outputItem) {
 	a.items++
-	a.size += entrySize + len(item.Encrypted) + len(item.Arguments) + len(item.Name) + len(item.CallID)
+	a.size += wire.EntrySize + len(item.Encrypted) + len(item.Arguments) + len(item.Name) + len(item.CallID)
 	switch item.Type {
 	case "reasoning":
 		if item.Encrypted != "" {
-			a.echo.Thoughts = append(a.echo.Thoughts, thought{min(a.text.all.Len(), 1) + len(a.calls), item.Encrypted})
+			a.echo.Thoughts = append(a.echo.Thoughts, thought{min(a.text.Len(), 1) + len(a.calls), item.Encrypted})
 		}
 	case "function_call":
 		a.calls = append(a.calls, &call{id: item.CallID, name: item.Name, args: []byte(item.Arguments)})

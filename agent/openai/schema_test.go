@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/limpet/limpet/agent"
+	"github.com/limpet/limpet/agent/internal/wire"
 	"github.com/limpet/limpet/internal/fake"
 	"github.com/limpet/limpet/tools"
 )
@@ -47,9 +48,8 @@ func TestSchemas(t *testing.T) {
 			want: root(`"const":{"enum":["x"],"type":"string"},"b":{"type":"integer"}`)},
 		{gemini: true, in: `{"$schema":"x","additionalProperties":false,"propertyNames":{},"required":["gone"]}`, want: `{"required":[],"type":"object","properties":{}}`},
 	} {
-		w := newWriter(0)
-		if w.tree(safeSchema([]byte(c.in), c.gemini)); w.String() != c.want {
-			t.Errorf("%s\ngot  %s\nwant %s", c.in, w, c.want)
+		if got := wire.Schema([]byte(c.in), c.gemini); string(got) != c.want {
+			t.Errorf("%s\ngot  %s\nwant %s", c.in, got, c.want)
 		}
 		req.Tools[i].Parameters = json.RawMessage(c.in)
 	}
@@ -67,9 +67,8 @@ func TestReferencesThatMultiply(t *testing.T) {
 		next := fmt.Sprintf(`{"$ref":"#/$defs/%d"}`, i+1)
 		defs = append(defs, fmt.Sprintf(`"%d":{"properties":{"a":%s,"b":%[2]s},"allOf":[%[2]s,%[2]s]}`, i, next))
 	}
-	w := newWriter(0)
-	if w.tree(safeSchema([]byte(`{"$ref":"#/$defs/0","$defs":{`+strings.Join(defs, ",")+`}}`), false)); w.Len() > 100<<10 {
-		t.Errorf("the schema grew to %d bytes", w.Len())
+	if got := wire.Schema([]byte(`{"$ref":"#/$defs/0","$defs":{`+strings.Join(defs, ",")+`}}`), false); len(got) > 100<<10 {
+		t.Errorf("the schema grew to %d bytes", len(got))
 	}
 }
 

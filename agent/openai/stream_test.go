@@ -18,6 +18,7 @@ import (
 	"time"
 
 	"github.com/limpet/limpet/agent"
+	"github.com/limpet/limpet/agent/internal/wire"
 	"github.com/limpet/limpet/internal/testenv"
 	"github.com/limpet/limpet/tools"
 )
@@ -114,7 +115,10 @@ func variants() []variant {
 		{"nearly think", "", says(" <th", "ing>"), " <thing>"},
 		{"start of a tag", "", says("<"), "<"},
 		{"call in content", "", says("<tool_call>\n", `{"name":"f","arguments":{"x":1}}`, "</tool_call>\n"), `|* f {"x":1}`},
-		{"unknown call in content", "", says(`<tool_call>{"name":"g"}</tool_call>`), `<tool_call>{"name":"g"}</tool_call>`},
+		{"unknown call in content", "", says(`<tool_call>{"name":"g"}</tool_call>`), `|* g {}`},
+		{"tag in an argument", "", says(`<tool_call>{"name":"f","arguments":{"x":"</tool_call>"}}</tool_call>`), `|* f {"x":"</tool_call>"}`},
+		{"quoted call", "", says("Write ", `<tool_call>{"name":"f"}</tool_call>`), `Write <tool_call>{"name":"f"}</tool_call>`},
+		{"call and comment", "", says(`<tool_call>{"name":"f"}</tool_call>`, " is one."), `<tool_call>{"name":"f"}</tool_call> is one.`},
 		{"parts", "", sse(delta(`"content":[{"type":"thinking"},{"type":"text","text":"hi"}]`), finish("stop")), "hi"},
 		{"comments", "", strings.Repeat(": wait\n\n", 1000) + says("hi"), "hi"},
 		{"BOM and CRLF", "", "\ufeff" + strings.ReplaceAll(strings.ReplaceAll(says("猫"), "\n", "\r\n"), "data: ", "data:"), "猫"},
@@ -159,6 +163,21 @@ func TestUsage(t *testing.T) {
 		reply, err := play(t, c[0], bytewise(sse(finish("stop"), c[1])))
 		if want := (agent.Usage{Input: 10, Cached: 4, Output: 3}); err != nil || reply.Usage != want {
 			t.Errorf("%s: got %+v, %v", c[1], reply.Usage, err)
+		}
+	}
+}
+
+func TestCost(t *testing.T) {
+	for fields, want := range map[string]agent.Usage{
+		`"cost":0.25,"prompt_tokens_details":{"cache_write_tokens":6}`: {Input: 10, CacheWrite: 6, USD: 0.25, Priced: 1},
+		`"cost":0`:                {Input: 10, Priced: 1},
+		`"cost":null`:             {Input: 10},
+		`"cost":-1`:               {Input: 10},
+		`"cost":{"total_cost":1}`: {Input: 10},
+	} {
+		reply, err := play(t, "openrouter", bytewise(sse(finish("stop"), `{"usage":{"prompt_tokens":10,`+fields+`}}`)))
+		if err != nil || reply.Usage != want {
+			t.Errorf("%s: got %+v, %v", fields, reply.Usage, err)
 		}
 	}
 }
@@ -245,10 +264,10 @@ func TestStreamsLeftOpen(t *testing.T) {
 		start, eachMinute string
 		want              time.Duration
 	}{
-		{"", "", maxSilence},
-		{sse(delta(`"content":"hi"`)), "", maxSilence},
-		{": wait\n", ": wait\n", maxKeepAlive + maxSilence - time.Minute},
-		{says("hi"), "", maxDrain},
+		{"", "", wire.MaxSilence},
+		{sse(delta(`"content":"hi"`)), "", wire.MaxSilence},
+		{": wait\n", ": wait\n", wire.MaxKeepAlive + wire.MaxSilence - time.Minute},
+		{says("hi"), "", wire.MaxDrain},
 	} {
 		synctest.Test(t, func(t *testing.T) {
 			start := time.Now()
@@ -266,7 +285,7 @@ func TestStreamsLeftOpen(t *testing.T) {
 					}
 				}))
 			})
-			if c.want != maxDrain {
+			if c.want != wire.MaxDrain {
 				wantFault(t, err, agent.Unavailable, "5 minutes")
 			} else if err != nil {
 				t.Error(err)

@@ -8,74 +8,26 @@ import (
 	"errors"
 	"io"
 	"net/http"
-	"net/http/httptrace"
-	"strings"
-	"sync/atomic"
-	"time"
 	"unicode"
 
 	goopenai "github.com/sashabaranov/go-openai"
 
-	"github.com/limpet/limpet/agent"
-)
-
-const (
-	maxSilence = 5 * time.Minute
-	// maxKeepAlive is how long comments alone can hold a stream open.
-	maxKeepAlive = 30 * time.Minute
-	// maxDrain is how long a whole reply waits for its connection to come free.
-	maxDrain = 100 * time.Millisecond
-	// maxReply bounds one line, a plain JSON body, and what is kept of a stream.
-	maxReply = 8 << 20
-	// maxStream bounds a stream with its framing, which is most of it.
-	maxStream = 256 << 20
-	maxError  = 64 << 10
+	"github.com/limpet/limpet/agent/internal/wire"
 )
 
 // An exchange is one HTTP request, and go-openai's HTTPDoer for it. It sends a
 // body of its own, since the library's structs drop fields, and keeps the error
 // bodies and headers that the library would lose.
 type exchange struct {
+	*wire.Exchange
 	client *client
-	ctx    context.Context
-	cancel context.CancelCauseFunc
-	timer  *time.Timer
 	body   []byte
-
-	response io.ReadCloser
 	// whole is the response, if it is plain JSON and not a stream.
 	whole []byte
 }
 
 func (c *client) begin(ctx context.Context, body []byte) *exchange {
-	x := &exchange{client: c, body: body}
-	x.ctx, x.cancel = context.WithCancelCause(ctx)
-	x.timer = time.AfterFunc(maxSilence, func() {
-		x.cancel(failure(agent.Unavailable, "the model's server sent nothing for 5 minutes"))
-	})
-	return x
-}
-
-// drain reads what follows a whole reply, so that the connection is reused.
-func (x *exchange) drain() {
-	x.timer.Reset(maxDrain)
-	_, _ = io.CopyN(io.Discard, x.response, maxError)
-}
-
-func (x *exchange) end() {
-	if x.response != nil {
-		x.response.Close()
-	}
-	x.timer.Stop()
-	x.cancel(nil)
-}
-
-// cause puts the reason that the exchange was given up in place of its effect.
-func (x *exchange) cause(err error) error {
-	if cause := context.Cause(x.ctx); cause != nil {
-		return cause
-	}
-	return err
+	return &exchange{Exchange: c.server.Begin(ctx), client: c, body: body}
 }
 
 func (x *exchange) library() *goopenai.Client {
@@ -85,33 +37,18 @@ func (x *exchange) library() *goopenai.Client {
 }
 
 func (x *exchange) Do(req *http.Request) (*http.Response, error) {
-	if strings.ContainsFunc(x.client.APIKey, unicode.IsControl) {
-		return nil, failure(agent.Unauthorized, "the API key has a line break or control character in it; check model.api_key")
+	body, err := x.Exchange.Do(req, x.body)
+	var refusal *wire.Refusal
+	if errors.As(err, &refusal) {
+		return nil, httpError(refusal)
 	}
-	var connected atomic.Bool
-	req = req.WithContext(httptrace.WithClientTrace(req.Context(), &httptrace.ClientTrace{
-		GotConn: func(httptrace.GotConnInfo) { connected.Store(true) },
-	}))
-	if x.body != nil {
-		// llama.cpp closes a connection after a stream without saying so. This
-		// header isn't sent, but lets net/http move to a new connection when a
-		// reused one turns out to be dead.
-		req.Header["Idempotency-Key"] = nil
-		req.GetBody = func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(x.body)), nil }
-		req.Body, req.ContentLength = io.NopCloser(bytes.NewReader(x.body)), int64(len(x.body))
+	if err == nil {
+		body, err = x.open(bufio.NewReader(body))
 	}
-	resp, err := x.client.Client.Do(req)
 	if err != nil {
-		return nil, x.client.connectionError(err, connected.Load())
+		return nil, err
 	}
-	x.response = resp.Body
-	if resp.StatusCode >= http.StatusMultipleChoices {
-		body, _ := io.ReadAll(io.LimitReader(resp.Body, maxError)) // The status says enough if this fails.
-		return nil, httpError(resp, body)
-	}
-	body, err := x.open(bufio.NewReader(resp.Body))
-	resp.Body = io.NopCloser(body)
-	return resp, err
+	return &http.Response{StatusCode: http.StatusOK, Body: io.NopCloser(body)}, nil
 }
 
 // open tells a stream from plain JSON by its first byte, since servers give
@@ -120,24 +57,23 @@ func (x *exchange) open(r *bufio.Reader) (io.Reader, error) {
 	for first := ' '; unicode.IsSpace(first) || first == '\ufeff'; {
 		var err error
 		if first, _, err = r.ReadRune(); err != nil {
-			return nil, cut(err)
+			return nil, wire.Cut(err)
 		}
 	}
 	_ = r.UnreadRune() // It follows a ReadRune.
 	if start, _ := r.Peek(1); start[0] != '{' && start[0] != '[' && x.body != nil {
-		return newEvents(r, x.timer), nil
+		x.Scan(r)
+		return &events{x: x.Exchange}, nil
 	}
-	data, err := io.ReadAll(io.LimitReader(r, maxReply+1))
+	data, err := wire.ReadAll(r)
 	switch {
 	case err != nil:
-		return nil, cut(err)
-	case len(data) > maxReply:
-		return nil, tooLong()
+		return nil, err
 	case !json.Valid(data):
 		if err := json.NewDecoder(bytes.NewReader(data)).Decode(new(any)); errors.Is(err, io.ErrUnexpectedEOF) {
-			return nil, cut(nil)
+			return nil, wire.Cut(nil)
 		}
-		return nil, garbage(data)
+		return nil, wire.Garbage(data)
 	}
 	if e := parseError(data); e != nil {
 		return nil, e
@@ -149,74 +85,62 @@ func (x *exchange) open(r *bufio.Reader) (io.Reader, error) {
 // stream sends body and passes each event to read, until the answer is whole.
 func (c *client) stream(ctx context.Context, body []byte, a *answer, read func([]byte) error) error {
 	x := c.begin(ctx, body)
-	defer x.end()
+	defer x.End()
 	var events interface{ RecvRaw() ([]byte, error) }
 	var err error
 	if c.Provider == "openai" {
-		events, err = x.library().CreateResponseStream(x.ctx, goopenai.CreateResponseRequest{})
+		events, err = x.library().CreateResponseStream(ctx, goopenai.CreateResponseRequest{})
 	} else {
-		events, err = x.library().CreateChatCompletionStream(x.ctx, goopenai.ChatCompletionRequest{})
+		events, err = x.library().CreateChatCompletionStream(ctx, goopenai.ChatCompletionRequest{})
 	}
 	if err != nil {
-		return x.cause(err)
+		return x.Cause(err)
 	}
 	if x.whole != nil {
 		if err := read(x.whole); err != nil || a.finish != "" {
 			return err
 		}
-		return garbage(x.whole)
+		return wire.Garbage(x.whole)
 	}
 	for !a.ended {
 		event, err := events.RecvRaw()
 		if err != nil {
 			// Only usage follows the finish reason, and the reply is good without it.
 			if a.finish == "" || ctx.Err() != nil {
-				return x.cause(cut(err))
+				var refusal *apiError
+				if errors.As(err, &refusal) {
+					return refusal
+				}
+				return x.Cause(wire.Cut(err))
 			}
 			break
 		}
 		if err := read(event); err != nil {
 			return err
 		}
-		if a.size > maxReply {
-			return tooLong()
+		if a.size > wire.MaxReply {
+			return wire.TooLong()
 		}
 	}
-	x.drain()
+	x.Drain()
 	return nil
 }
 
 // events gives go-openai only the data lines of a stream. Left to itself, it
 // hoards comments, has no limit on a line, and drops a last line with no end.
 type events struct {
-	lines    *bufio.Scanner
-	silence  *time.Timer
-	lastData time.Time
-	total    int
-	started  bool
-	unended  bool
-	pending  bytes.Buffer
-}
-
-func newEvents(r io.Reader, silence *time.Timer) *events {
-	e := &events{lines: bufio.NewScanner(r), silence: silence, lastData: time.Now()}
-	e.lines.Buffer(nil, maxReply)
-	e.lines.Split(func(data []byte, atEOF bool) (int, []byte, error) {
-		e.unended = atEOF && bytes.IndexByte(data, '\n') < 0
-		return bufio.ScanLines(data, atEOF)
-	})
-	return e
+	x       *wire.Exchange
+	started bool
+	pending bytes.Buffer
 }
 
 func (e *events) Read(p []byte) (int, error) {
 	for e.pending.Len() == 0 {
-		if !e.lines.Scan() {
-			if errors.Is(e.lines.Err(), bufio.ErrTooLong) {
-				return 0, tooLong()
-			}
-			return 0, cut(e.lines.Err())
+		line, err := e.x.Line()
+		if err == nil {
+			err = e.take(line)
 		}
-		if err := e.take(e.lines.Bytes()); err != nil {
+		if err != nil {
 			return 0, err
 		}
 	}
@@ -224,12 +148,6 @@ func (e *events) Read(p []byte) (int, error) {
 }
 
 func (e *events) take(line []byte) error {
-	if e.total += len(line) + 1; e.total > maxStream {
-		return tooLong()
-	}
-	if time.Since(e.lastData) < maxKeepAlive {
-		e.silence.Reset(maxSilence)
-	}
 	field, data, _ := bytes.Cut(line, []byte(":"))
 	data = bytes.TrimSpace(data)
 	switch string(field) {
@@ -240,7 +158,7 @@ func (e *events) take(line []byte) error {
 		data = nil
 	default:
 		if !e.started {
-			return garbage(line)
+			return wire.Garbage(line)
 		}
 		if refusal := parseError(line); refusal != nil {
 			return refusal
@@ -251,13 +169,13 @@ func (e *events) take(line []byte) error {
 	switch {
 	case len(data) == 0:
 		return nil
-	case e.unended && !json.Valid(data):
-		return cut(nil)
+	case e.x.Unended() && !json.Valid(data):
+		return wire.Cut(nil)
 	case bytes.HasPrefix(data, []byte(`{"error":`)):
 		// The space hides it from the library, which would keep only part of it.
 		data = append([]byte("{ "), data[1:]...)
 	}
-	e.lastData = time.Now()
+	e.x.Progress()
 	e.pending.WriteString("data:")
 	e.pending.Write(data)
 	return e.pending.WriteByte('\n')

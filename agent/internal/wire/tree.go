@@ -1,4 +1,4 @@
-package openai
+package wire
 
 import (
 	"bytes"
@@ -81,24 +81,30 @@ func readTree(d *json.Decoder) any {
 	return token
 }
 
-func (w *writer) tree(v any) {
+func appendTree(out []byte, v any) []byte {
 	switch v := v.(type) {
 	case object:
-		w.WriteByte('{')
+		out = append(out, '{')
 		for _, m := range v {
-			w.element(m.key)
-			w.WriteByte(':')
-			w.tree(m.value)
+			out = append(appendTree(append(appendTree(out, m.key), ':'), m.value), ',')
 		}
-		w.WriteByte('}')
+		return append(bytes.TrimSuffix(out, []byte(",")), '}')
 	case []any:
-		w.WriteByte('[')
+		out = append(out, '[')
 		for _, element := range v {
-			w.comma()
-			w.tree(element)
+			out = append(appendTree(out, element), ',')
 		}
-		w.WriteByte(']')
-	default:
-		w.value(v)
+		return append(bytes.TrimSuffix(out, []byte(",")), ']')
 	}
+	token, _ := Marshal(v) // It was read from JSON.
+	return append(out, token...)
+}
+
+// Marshal encodes JSON without HTML escapes, which some servers show to the model.
+func Marshal(v any) ([]byte, error) {
+	var out bytes.Buffer
+	encoder := json.NewEncoder(&out)
+	encoder.SetEscapeHTML(false)
+	err := encoder.Encode(v)
+	return bytes.TrimSuffix(out.Bytes(), []byte("\n")), err
 }

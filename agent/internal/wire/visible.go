@@ -1,12 +1,11 @@
-package openai
+package wire
 
 import (
 	"encoding/json"
-	"slices"
 	"strings"
 
+	"github.com/limpet/limpet/agent"
 	"github.com/limpet/limpet/internal/text"
-	"github.com/limpet/limpet/tools"
 )
 
 const (
@@ -15,18 +14,19 @@ const (
 	blank                 = " \t\r\n"
 )
 
-// visible passes on the content that is meant for a person. A server with no
+// Visible passes on the content that is meant for a person. A server with no
 // parser for its model leaves reasoning and calls there, in tags. Only leading
 // tags count, so that a reply can still talk about them.
-type visible struct {
-	emit func(string)
+type Visible struct {
+	Emit func(string)
 	all  strings.Builder
 	// held is a start that may yet turn out to be a tag.
 	held              strings.Builder
 	thinking, thought bool
 }
 
-func (v *visible) write(piece string) {
+// Add takes the next piece of content.
+func (v *Visible) Add(piece string) {
 	if v.all.Len() > 0 {
 		v.show(piece)
 		return
@@ -42,14 +42,14 @@ func (v *visible) write(piece string) {
 		v.held.Reset()
 		if _, rest, closed := strings.Cut(held, thinkClose); closed {
 			v.thinking, v.thought = false, true
-			v.write(rest)
+			v.Add(rest)
 		} else {
 			v.held.WriteString(text.Tail(held, len(thinkClose)))
 		}
 	case strings.HasPrefix(start, thinkOpen) && !v.thought:
 		v.held.Reset()
 		v.thinking = true
-		v.write(start[len(thinkOpen):])
+		v.Add(start[len(thinkOpen):])
 	case len(held)-len(start) < 1024 &&
 		(strings.HasPrefix(thinkOpen, start) || strings.HasPrefix(callOpen, start) || strings.HasPrefix(start, callOpen)):
 	default:
@@ -58,37 +58,42 @@ func (v *visible) write(piece string) {
 	}
 }
 
-func (v *visible) show(piece string) {
+func (v *Visible) show(piece string) {
 	v.all.WriteString(piece)
-	if piece != "" && v.emit != nil {
-		v.emit(piece)
+	if piece != "" && v.Emit != nil {
+		v.Emit(piece)
 	}
 }
 
-// takeCalls returns calls only if the content is nothing but well-formed calls
-// of tools that were offered.
-func (v *visible) takeCalls(offered []tools.Definition) (calls []*call) {
+// TakeCalls returns calls only if the content is nothing but well-formed ones.
+// They may name any tool, since the gate judges every call.
+func (v *Visible) TakeCalls() (calls []agent.ToolCall) {
 	for rest := strings.TrimSpace(v.held.String()); rest != ""; rest = strings.TrimSpace(rest) {
-		var block string
-		var closed bool
-		block, rest, closed = strings.Cut(rest, callClose)
-		block, opened := strings.CutPrefix(block, callOpen)
+		block, opened := strings.CutPrefix(rest, callOpen)
 		var c struct {
 			Name      string
-			Arguments loose
+			Arguments Loose
 		}
-		if !opened || !closed || json.Unmarshal([]byte(block), &c) != nil ||
-			!slices.ContainsFunc(offered, func(d tools.Definition) bool { return d.Name == c.Name }) {
+		// The JSON says where it ends, since an argument may hold the closing tag.
+		d := json.NewDecoder(strings.NewReader(block))
+		if !opened || d.Decode(&c) != nil || c.Name == "" {
 			return nil
 		}
-		calls = append(calls, &call{name: c.Name, args: []byte(c.Arguments)})
+		var closed bool
+		if rest, closed = strings.CutPrefix(strings.TrimSpace(block[d.InputOffset():]), callClose); !closed {
+			return nil
+		}
+		calls = append(calls, agent.ToolCall{Name: c.Name, Args: string(c.Arguments)})
 	}
 	v.held.Reset()
 	return calls
 }
 
-// finish shows what was held in vain, and returns all the text.
-func (v *visible) finish() string {
+// Len is how many bytes have been shown.
+func (v *Visible) Len() int { return v.all.Len() }
+
+// Finish shows what was held in vain, and returns all the text.
+func (v *Visible) Finish() string {
 	if !v.thinking && strings.TrimSpace(v.held.String()) != "" {
 		v.show(v.held.String())
 	}

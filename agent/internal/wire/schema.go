@@ -1,4 +1,4 @@
-package openai
+package wire
 
 import (
 	"encoding/json"
@@ -16,10 +16,10 @@ const (
 	maxSchemaNodes = 2000
 )
 
-// safeSchema rewrites a schema in the subset that providers take, since one
+// Schema rewrites a schema in the subset that providers take, since one
 // that they dislike fails the whole request. The result only guides the model:
 // arguments are checked against the real schema later.
-func safeSchema(raw []byte, gemini bool) object {
+func Schema(raw []byte, gemini bool) json.RawMessage {
 	r := rewriter{root: parseTree(raw), gemini: gemini, open: []string{"#"}}
 	root := r.schema(r.root, 0)
 	root.set("type", "object")
@@ -27,7 +27,7 @@ func safeSchema(raw []byte, gemini bool) object {
 		root.set("properties", object{})
 	}
 	root.drop("enum", "const", "items", "nullable")
-	return root
+	return appendTree(nil, root)
 }
 
 type rewriter struct {

@@ -1,0 +1,142 @@
+package wire
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"strings"
+	"time"
+
+	"github.com/limpet/limpet/agent"
+	"github.com/limpet/limpet/internal/text"
+)
+
+// A Refusal is a response with a status of 300 or more.
+type Refusal struct {
+	Status     int
+	Body       []byte
+	RetryAfter time.Duration
+}
+
+func (r *Refusal) Error() string { return cmp.Or(Gist(r.Body), http.StatusText(r.Status)) }
+
+// Explain turns an error into the one that a Model returns: one short line
+// without the key, and then the remedy, if any. A client first makes a
+// *agent.ModelError of its provider's refusals.
+func (s Server) Explain(ctx context.Context, err error, remedy string) error {
+	if ctx.Err() != nil {
+		return ctx.Err()
+	}
+	out := agent.ModelError{Fault: agent.Rejected, Message: Cause(err).Error()}
+	var known *agent.ModelError
+	var odd *garbageError
+	if errors.As(err, &known) {
+		out = *known
+	} else if remedy = "check model.base_url"; errors.As(err, &odd) {
+		out.Message = s.Address + " " + out.Message
+	}
+	// The key goes before the text is shortened, which could leave half of it.
+	// A placeholder of a letter or two would only garble the words.
+	if len(s.Key) > 3 {
+		out.Message = strings.ReplaceAll(out.Message, s.Key, "[key]")
+	}
+	out.Message = text.Line(strings.ToValidUTF8(out.Message, "?"), 600)
+	if remedy != "" {
+		out.Message = strings.TrimSuffix(out.Message, ".") + "; " + remedy
+	}
+	return &out
+}
+
+// Cut is the error for a response that ended early, unless err already says more.
+func Cut(err error) error {
+	const message = "the model's reply broke off before its end"
+	var known *agent.ModelError
+	var odd *garbageError
+	switch {
+	case errors.As(err, &known), errors.As(err, &odd):
+		return err
+	case err == nil, errors.Is(err, io.EOF):
+		return Failure(agent.Unavailable, message)
+	}
+	return Failure(agent.Unavailable, message+": "+err.Error())
+}
+
+type garbageError struct{ gist string }
+
+func retryAfter(h http.Header) time.Duration {
+	if wait, err := time.ParseDuration(h.Get("Retry-After-Ms") + "ms"); err == nil {
+		return max(wait, 0)
+	}
+	if wait, err := time.ParseDuration(h.Get("Retry-After") + "s"); err == nil {
+		return max(wait, 0)
+	}
+	at, err := http.ParseTime(h.Get("Retry-After"))
+	if err != nil {
+		return 0
+	}
+	// The server's clock is the one that it meant.
+	now, err := http.ParseTime(h.Get("Date"))
+	if err != nil {
+		now = time.Now()
+	}
+	return max(at.Sub(now), 0)
+}
+
+// Cause drops the URL that net/http puts before its errors.
+func Cause(err error) error {
+	var wrapped *url.Error
+	if errors.As(err, &wrapped) {
+		return wrapped.Err
+	}
+	return err
+}
+
+func (s Server) connectionError(err error, connected bool) error {
+	if connected {
+		return Cut(Cause(err))
+	}
+	return Failure(agent.Unreachable, fmt.Sprintf("can't reach %s: %v; check model.base_url, and that the server is up", s.Address, Cause(err)))
+}
+
+// Failure makes a *agent.ModelError.
+func Failure(fault agent.Fault, message string) error {
+	return &agent.ModelError{Fault: fault, Message: message}
+}
+
+// TooLong is the error for a reply over MaxReply.
+func TooLong() error {
+	return Failure(agent.Rejected, "the model's reply is over the limit of 8 MiB (256 MiB as a stream); set model.max_tokens, or check model.base_url")
+}
+
+func (e *garbageError) Error() string { return "sent something that is not a model's reply: " + e.gist }
+
+// Garbage is the error for data that is no part of the format.
+func Garbage(data []byte) error { return &garbageError{Gist(data)} }
+
+// Gist is a body as text, with a web page cut down to its title.
+func Gist(data []byte) string {
+	data = bytes.TrimSpace(data)
+	if !bytes.HasPrefix(data, []byte("<")) {
+		return string(data)
+	}
+	if _, rest, ok := bytes.Cut(data, []byte("<title>")); ok {
+		title, _, _ := bytes.Cut(rest, []byte("<"))
+		return "a web page titled " + string(title)
+	}
+	return "a web page"
+}
+
+// ContainsAny looks for any of some phrases.
+func ContainsAny(s string, phrases ...string) bool {
+	for _, phrase := range phrases {
+		if strings.Contains(s, phrase) {
+			return true
+		}
+	}
+	return false
+}
