@@ -112,7 +112,7 @@ func TestSetAtOnce(t *testing.T) {
 	var group sync.WaitGroup
 	for i := range 20 {
 		group.Go(func() {
-			if err := set(reflect.TypeFor[nested](), home, []Setting{{fmt.Sprintf("models.m%d.name", i), "x"}}); err != nil {
+			if err := (Edit{Set: []Setting{{fmt.Sprintf("models.m%d.name", i), "x"}}}).run(reflect.TypeFor[nested](), home, rewrite); err != nil {
 				t.Error(err)
 			}
 		})
