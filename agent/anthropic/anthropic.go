@@ -1,0 +1,182 @@
+// Package anthropic speaks Anthropic's Messages API.
+package anthropic
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"net/http"
+	"slices"
+	"strings"
+	"sync/atomic"
+
+	"github.com/limpet/limpet/agent"
+	"github.com/limpet/limpet/agent/internal/wire"
+)
+
+// Options name a model and say how to reach it.
+type Options struct {
+	Model string
+	// BaseURL is required, and may end in /v1.
+	BaseURL string
+	APIKey  string
+	// MaxTokens bounds a reply with its thinking, and defaults to 16,000.
+	MaxTokens int
+	// Temperature is sent only when set, and until the model refuses it.
+	Temperature *float64
+	// ReasoningEffort, unless empty or "none", asks for adaptive thinking.
+	ReasoningEffort string
+	// Client defaults to http.DefaultClient. Redirects are never followed.
+	Client *http.Client
+}
+
+type client struct {
+	Options
+	server        wire.Server
+	origin        string
+	noTemperature atomic.Bool
+}
+
+// New returns a client that is safe for concurrent use.
+func New(o Options) agent.Model { return newClient(o) }
+
+func newClient(o Options) *client {
+	o.MaxTokens = cmp.Or(o.MaxTokens, 16_000)
+	// net/http would take x-api-key along to any host.
+	direct := *cmp.Or(o.Client, http.DefaultClient)
+	direct.CheckRedirect = func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
+	base := strings.TrimSuffix(strings.TrimRight(strings.TrimSpace(o.BaseURL), "/"), "/v1")
+	server := wire.NewServer(base+"/v1", o.APIKey, &direct)
+	return &client{Options: o, server: server, origin: "anthropic " + server.Address + " " + o.Model}
+}
+
+// Reply resends at once when the server refuses a part of the request that can
+// be done without. Each part goes only once, so resending ends.
+func (c *client) Reply(ctx context.Context, req agent.Request, onText func(string)) (agent.Reply, error) {
+	if onText == nil {
+		onText = func(string) {}
+	}
+	var without refused
+	for {
+		b, a := c.body(req, without), &answer{onText: onText, byIndex: map[int]*part{}}
+		err := c.stream(ctx, b, a)
+		if err == nil {
+			return c.finish(b, a, req, without)
+		}
+		e, ok := errors.AsType[*apiError](err)
+		invalid := ok && e.status == http.StatusBadRequest && e.fault() == agent.Rejected
+		switch {
+		case invalid && b.Temperature != nil && e.says("temperature") && !e.says("range"):
+			c.noTemperature.Store(true)
+		case invalid && b.hasThinking && e.says("thinking", "signature"):
+			without.Thinking = true
+		case ok && b.hasImages && (e.status == http.StatusRequestEntityTooLarge || e.status != 0 && e.says("image")):
+			without.Images = true
+		default:
+			return agent.Reply{}, c.explain(ctx, err)
+		}
+	}
+}
+
+// finish makes the reply, and binds its thinking to the request that led to it.
+func (c *client) finish(b *body, a *answer, req agent.Request, without refused) (agent.Reply, error) {
+	reply, thoughts, err := a.reply(req.Messages)
+	if err != nil {
+		return agent.Reply{}, err
+	}
+	e := echo{Without: without}
+	if _, e.Bound = b.assistantBlocks(reply.Message, thoughts); e.Bound != "" {
+		e.Thoughts = thoughts
+	} else if without == (refused{}) {
+		return reply, nil
+	}
+	data, err := wire.Marshal(e)
+	reply.Message.Opaque = &agent.Opaque{Origin: c.origin, Data: data}
+	return reply, err
+}
+
+func (c *client) send(x *wire.Exchange, path string, body []byte) error {
+	header := http.Header{"Anthropic-Version": {"2023-06-01"}}
+	if c.server.Key != "" {
+		header.Set("X-Api-Key", c.server.Key)
+	}
+	err := x.Send(path, header, body)
+	if r, ok := errors.AsType[*wire.Refusal](err); ok {
+		e := cmp.Or(parseError(r.Body), &apiError{Message: r.Error()})
+		e.status, e.retryAfter = r.Status, r.RetryAfter
+		return e
+	}
+	return err
+}
+
+// stream sends b and reads events until a is whole.
+func (c *client) stream(ctx context.Context, b *body, a *answer) error {
+	data, err := wire.Marshal(b)
+	if err != nil {
+		return err
+	}
+	x := c.server.Begin(ctx)
+	defer x.End()
+	if err := c.send(x, "/messages", data); err != nil {
+		return err
+	}
+	for started := false; !a.ended; {
+		line, err := x.Line()
+		if err != nil {
+			// Nothing of use follows the stop reason.
+			if a.stop != "" && ctx.Err() == nil {
+				return nil
+			}
+			return err
+		}
+		field, value, _ := bytes.Cut(bytes.TrimSpace(line), []byte(":"))
+		switch value = bytes.TrimSpace(value); {
+		case string(field) == "data" && len(value) > 0 && (!x.Unended() || json.Valid(value)):
+			before := a.size
+			if err := a.read(value); err != nil {
+				return err
+			} else if a.size > wire.MaxReply {
+				return wire.TooLong()
+			} else if a.size > before {
+				x.Progress()
+			}
+		case !started && !slices.Contains([]string{"", "data", "event", "id", "retry"}, string(field)):
+			if e := parseError(line); e != nil {
+				return e
+			}
+			return wire.Garbage(line)
+		}
+		started = started || len(field) > 0
+	}
+	if a.stop == "" {
+		return wire.Cut(nil)
+	}
+	x.Drain()
+	return nil
+}
+
+// ListModels returns the names of the server's newest 1,000 models, sorted.
+func ListModels(ctx context.Context, o Options) ([]string, error) {
+	c := newClient(o)
+	x := c.server.Begin(ctx)
+	defer x.End()
+	if err := c.send(x, "/models?limit=1000", nil); err != nil {
+		return nil, c.explain(ctx, err)
+	}
+	data, err := x.Whole()
+	var list struct{ Data []struct{ ID string } }
+	if err == nil && (json.Unmarshal(data, &list) != nil || list.Data == nil) {
+		err = wire.Garbage(data)
+	}
+	if err != nil {
+		return nil, c.explain(ctx, err)
+	}
+	var names []string
+	for _, model := range list.Data {
+		names = append(names, model.ID)
+	}
+	slices.Sort(names)
+	return names, nil
+}
