@@ -18,13 +18,12 @@ import (
 
 // Options configure an Agent.
 type Options struct {
-	Model Model
-	// ModelName labels token use.
-	ModelName string
-	// ContextTokens is the size of the model's window.
-	ContextTokens int
-	Gate          *tools.Gate
-	Book          *record.Book
+	// Models returns the named model and then its fallbacks. "" is the default.
+	Models func(name string) ([]Choice, error)
+	// Route, if set, names the model for a message when nothing else has.
+	Route func(Input) string
+	Gate  *tools.Gate
+	Book  *record.Book
 	// MaxSteps is the most model replies in one turn.
 	MaxSteps int
 	// OfferAll sends every tool's schema, not only the everyday ones.
@@ -49,7 +48,7 @@ type Agent struct {
 
 // New returns an agent.
 func New(o Options) *Agent {
-	o.MaxSteps, o.ContextTokens = cmp.Or(o.MaxSteps, 50), cmp.Or(o.ContextTokens, 128_000)
+	o.MaxSteps = cmp.Or(o.MaxSteps, 50)
 	return &Agent{opts: o, book: o.Book, sleep: sleep}
 }
 
@@ -151,7 +150,7 @@ func (a *Agent) Send(ctx context.Context, in Input, hooks Hooks) (Result, error)
 		return Result{}, err
 	}
 	in.Caller.Autonomy = in.Caller.Autonomy.AtMost(a.opts.Gate.Policy().Autonomy)
-	t := &turn{Agent: a, hooks: hooks}
+	t := a.newTurn(hooks)
 	lock, err := t.lock(ctx, in.Caller.Conversation)
 	if err != nil {
 		return Result{}, err
@@ -170,7 +169,7 @@ func (a *Agent) Resume(ctx context.Context, run string, hooks Hooks) (Result, er
 	if err != nil {
 		return Result{}, err
 	}
-	t := &turn{Agent: a, hooks: hooks}
+	t := a.newTurn(hooks)
 	lock, err := t.lock(ctx, report.Caller.Conversation)
 	if err != nil {
 		return Result{}, err
@@ -209,7 +208,28 @@ func (a *Agent) Join(in Input) (joined bool, err error) {
 
 // Reset makes the model start afresh in a conversation. Its history stays stored.
 func (a *Agent) Reset(name string) error {
-	t := &turn{Agent: a, caller: tools.Caller{Conversation: name}}
+	return a.edit(name, func(tx *store.Tx, t *turn) error {
+		_, closeErr := t.closeOpen(tx)
+		_, queueErr := t.takeQueue(tx)
+		c := t.conv
+		c.head = head{Name: name, Steps: c.Steps, From: c.Steps, Usage: c.Usage, Model: c.Model}
+		c.prefix, c.newPrefix = prefix{}, true
+		return cmp.Or(closeErr, queueErr)
+	})
+}
+
+// SetModel chooses a conversation's model. "" leaves that to the routes again.
+func (a *Agent) SetModel(conversation, model string) error {
+	if _, err := a.opts.Models(model); err != nil {
+		return err
+	}
+	return a.edit(conversation, func(_ *store.Tx, t *turn) error { t.conv.Model = model; return nil })
+}
+
+// edit changes a conversation between turns.
+func (a *Agent) edit(name string, change func(*store.Tx, *turn) error) error {
+	t := a.newTurn(Hooks{})
+	t.caller.Conversation = name
 	lock, err := t.lock(context.Background(), name)
 	if err != nil {
 		return err
@@ -219,12 +239,7 @@ func (a *Agent) Reset(name string) error {
 		if err := t.load(tx); err != nil {
 			return err
 		}
-		_, closeErr := t.closeOpen(tx)
-		_, queueErr := t.takeQueue(tx)
-		c := t.conv
-		c.head = head{Name: name, Steps: c.Steps, From: c.Steps, Usage: c.Usage}
-		c.prefix, c.newPrefix = prefix{}, true
-		return cmp.Or(closeErr, queueErr, c.changes(a.book.Now())(tx))
+		return cmp.Or(change(tx, t), t.conv.changes(a.book.Now())(tx))
 	})
 }
 
@@ -236,6 +251,8 @@ type Conversation struct {
 	Usage   Usage
 	// Tokens is about how much of the model's Window the conversation fills.
 	Tokens, Window int
+	// Model is the one chosen with SetModel, if any.
+	Model string
 	// Open is the run that is under way, waiting or interrupted, if any.
 	Open string
 }
@@ -245,9 +262,13 @@ func (a *Agent) Conversation(name string) (info Conversation, err error) {
 	err = a.book.DB.View(func(tx *store.Tx) error {
 		c, err := loadHead(tx, name)
 		info = Conversation{Name: name, Updated: c.Updated, Steps: int(c.Steps), Usage: c.Usage,
-			Tokens: c.Tokens, Window: a.window(c), Open: c.Open}
+			Tokens: c.Tokens, Window: c.Limit, Model: c.Model, Open: c.Open}
 		return err
 	})
+	if chain, modelErr := a.opts.Models(info.Model); modelErr == nil {
+		info.Window = chain[0].window(info.Window)
+	}
+	info.Window = cmp.Or(info.Window, usualWindow)
 	return info, err
 }
 

@@ -33,8 +33,9 @@ type rig struct {
 	waits    []time.Duration
 	hooks    Hooks
 	// during runs inside each tool call.
-	during func(context.Context)
-	wrote  atomic.Int32
+	during        func(context.Context)
+	wrote         atomic.Int32
+	contextTokens int
 }
 
 type echoArgs struct {
@@ -58,7 +59,7 @@ func newRig(t *testing.T, script ...func(Request) (Reply, error)) *rig {
 			return tools.Result{Output: strings.Repeat("猫", a.Bytes/3)}, ctx.Err()
 		}))
 	}
-	r.Agent = New(Options{Model: r, Gate: r.Gate, Book: r.Book})
+	r.Agent = New(Options{Models: r.models, Gate: r.Gate, Book: r.Book})
 	r.sleep = func(_ context.Context, d time.Duration) error { r.waits = append(r.waits, d); return nil }
 	r.hooks.Event = func(e Event) {
 		if e.Kind == Noticed {
@@ -67,6 +68,10 @@ func newRig(t *testing.T, script ...func(Request) (Reply, error)) *rig {
 	}
 	r.Caller.Conversation = "test:one"
 	return r
+}
+
+func (r *rig) models(string) ([]Choice, error) {
+	return []Choice{{Model: r, ContextTokens: r.contextTokens}}, nil
 }
 
 // Reply refuses what every provider refuses: calls and results that don't pair.

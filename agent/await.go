@@ -12,6 +12,10 @@ import (
 // await deals with a call that needs approval. It returns when the question is
 // settled, or has parked the turn.
 func (t *turn) await(ctx context.Context, id string) error {
+	if t.child != nil { // Its parent asks.
+		t.over, t.child.question = true, id
+		return nil
+	}
 	if t.hooks.Ask != nil && ctx.Err() == nil {
 		if err := t.ask(ctx, id); err != nil {
 			return err

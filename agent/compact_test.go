@@ -29,7 +29,7 @@ func TestHugeOutputInASmallWindowWithNoSummaries(t *testing.T) {
 	// The config claims either the truth or far more.
 	for _, configured := range []int{8000, 128_000} {
 		r := newRig(t)
-		r.opts.ContextTokens = configured
+		r.contextTokens = configured
 		r.fallback = windowed(8000, fail(Rejected, 0), func(req Request) (Reply, error) {
 			if last := req.Messages[len(req.Messages)-1]; last.Role == Tool {
 				return say("read it")(req)
@@ -51,8 +51,8 @@ func TestCompactionAtEveryPlaceKeepsPairsAndHistory(t *testing.T) {
 	for seed := range uint64(12) {
 		random := rand.New(rand.NewPCG(seed, 0))
 		r, steps := newRig(t), 0
-		r.opts.ContextTokens = 2000 + 250*int(seed)
-		r.fallback = windowed(r.opts.ContextTokens, say("THE SUMMARY"), func(req Request) (Reply, error) {
+		r.contextTokens = 2000 + 250*int(seed)
+		r.fallback = windowed(r.contextTokens, say("THE SUMMARY"), func(req Request) (Reply, error) {
 			if steps++; random.IntN(4) == 0 {
 				return say("done")(req)
 			}
@@ -79,7 +79,7 @@ func TestCompactionAtEveryPlaceKeepsPairsAndHistory(t *testing.T) {
 
 func TestMessageLargerThanTheWindowIsClippedWithANotice(t *testing.T) {
 	r := newRig(t)
-	r.opts.ContextTokens, r.fallback = 4000, windowed(4000, say("s"), say("ok"))
+	r.contextTokens, r.fallback = 4000, windowed(4000, say("s"), say("ok"))
 	r.send(t.Context(), "start "+strings.Repeat("x", 500_000)+" end", record.Done)
 	has(t, r.seen()+fmt.Sprint(r.notices), "start", "left out", "end", "too large")
 	r.send(t.Context(), "next", record.Done)

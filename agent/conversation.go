@@ -35,6 +35,9 @@ type head struct {
 	Steps   uint64    `json:"steps"`
 	Open    string    `json:"open,omitempty"`
 	Usage   Usage     `json:"usage"`
+	// Model is the one that was chosen for it, and Last the one last used.
+	Model string `json:"model,omitempty"`
+	Last  string `json:"last,omitempty"`
 
 	// The model sees Summary, and then the steps from position From.
 	From    uint64 `json:"from,omitempty"`
@@ -54,6 +57,7 @@ type head struct {
 type prefix struct {
 	System string             `json:"system"`
 	Tools  []tools.Definition `json:"tools"`
+	Small  bool               `json:"small,omitempty"`
 }
 
 // A conversation is a head with what the model sees of it.
@@ -170,6 +174,14 @@ func Mention(tx *store.Tx, conversation, posted string) error {
 func Drop(tx *store.Tx, conversation string) (err error) {
 	for _, name := range []string{headsBucket, prefixesBucket, stepsBucket, queueBucket} {
 		err = errors.Join(err, tx.Bucket(name).DeletePrefix(nameKey(conversation)))
+	}
+	return err
+}
+
+// DropDelegates removes the conversations that a run's delegates had.
+func DropDelegates(tx *store.Tx, run string) (err error) {
+	for _, name := range []string{headsBucket, prefixesBucket, stepsBucket} {
+		err = errors.Join(err, tx.Bucket(name).DeletePrefix([]byte(childConversation(run, ""))))
 	}
 	return err
 }

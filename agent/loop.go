@@ -16,7 +16,7 @@ import (
 func (t *turn) loop(ctx context.Context) error {
 	for !t.over {
 		if t.progress.Reply == nil {
-			if t.progress.Steps >= t.opts.MaxSteps {
+			if t.progress.Steps >= t.maxSteps() {
 				return t.sumUp(ctx)
 			}
 			reply, err := t.think(ctx, true)
@@ -33,8 +33,8 @@ func (t *turn) loop(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		if n := len(calls); n > 0 && calls[n-1].State == record.CallWaiting {
-			if err := t.await(ctx, calls[n-1].Approval); err != nil {
+		if question := (record.Report{Calls: calls}).Question(); question != "" {
+			if err := t.await(ctx, question); err != nil {
 				return err
 			}
 			continue
@@ -137,7 +137,7 @@ func (t *turn) sumUp(ctx context.Context) error {
 	if err := t.commit([]Message{ask}, ending{}); err != nil {
 		return err
 	}
-	end := ending{record.Limit, fmt.Errorf("reached the limit of %d steps (agent.max_steps); send another message to go on", t.opts.MaxSteps)}
+	end := ending{record.Limit, fmt.Errorf("reached the limit of %d steps (agent.max_steps); send another message to go on", t.maxSteps())}
 	reply, err := t.think(ctx, false)
 	if ctx.Err() != nil {
 		return t.commit(partial(reply), failure(ctx, err))

@@ -59,8 +59,8 @@ func (t *turn) changes() func(*store.Tx) error {
 	var said []Utterance
 	for _, s := range t.conv.unsaved {
 		m := s.Messages[0]
-		// A job says the same at every firing.
-		if t.opts.Memory == nil || t.caller.Job != "" || m.Text == "" || len(m.Calls) > 0 {
+		// A job says the same at every firing, and a delegate speaks only to its parent.
+		if t.opts.Memory == nil || t.caller.Job != "" || t.child != nil || m.Text == "" || len(m.Calls) > 0 {
 			continue
 		}
 		u := Utterance{Run: s.Run, Speaker: cmp.Or(m.Speaker, string(m.Role)), Text: m.Text, Time: s.Time}

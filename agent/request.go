@@ -19,6 +19,9 @@ const (
 // think gets the model's next reply, making the conversation fit first.
 func (t *turn) think(ctx context.Context, withTools bool) (Reply, error) {
 	for overflows := 0; ; overflows++ {
+		if err := t.adapt(); err != nil {
+			return Reply{}, err
+		}
 		shrunk, err := t.fit(ctx)
 		if err != nil {
 			return Reply{}, err
@@ -28,6 +31,10 @@ func (t *turn) think(ctx context.Context, withTools bool) (Reply, error) {
 			req.Tools = nil
 		}
 		reply, err := t.request(ctx, req, func(piece string) { t.emit(Event{Kind: Said, Text: piece}) })
+		if ctx.Err() == nil && t.fallBack(err) {
+			overflows = -1
+			continue
+		}
 		refusal, ok := errors.AsType[*ModelError](err)
 		if !ok || refusal.Fault != Overflow {
 			t.conv.measure(req, reply.Usage)
@@ -56,7 +63,7 @@ func (t *turn) request(ctx context.Context, req Request, onText func(string)) (R
 			said.WriteString(piece)
 			onText(piece)
 		})
-		reply, err := t.opts.Model.Reply(ctx, req, write)
+		reply, err := t.models[0].Model.Reply(ctx, req, write)
 		if err == nil {
 			flush()
 			reply.Message.Text = t.book.Secrets.Redact(reply.Message.Text)
@@ -70,7 +77,8 @@ func (t *turn) request(ctx context.Context, req Request, onText func(string)) (R
 			return Reply{Message: Message{Text: strings.TrimSpace(said.String())}}, err
 		}
 		wait, again := retryAfter(err, try)
-		if !again {
+		// With another model to turn to, a long wait isn't worth it.
+		if !again || len(t.models) > 1 && (try > 1 || wait > 5*time.Second) {
 			return Reply{}, err
 		}
 		t.notice("Trying again in %s: %v", wait, err)
@@ -103,9 +111,12 @@ func (t *turn) spend(req Request, reply Reply) {
 	if use.Tokens() == 0 {
 		use.Input, use.Output = t.conv.tokens(req.size()), t.conv.tokens(reply.Message.size())
 	}
-	use.Requests = 1
+	m := t.models[0]
+	if use.Requests = 1; m.Price != nil && use.Priced == 0 {
+		use.USD, use.Priced = m.Price.of(use), 1
+	}
 	t.conv.Usage.Add(use)
-	t.live.Spend(t.opts.ModelName, use)
+	t.live.Spend(m.Name, use)
 }
 
 func sleep(ctx context.Context, d time.Duration) error {

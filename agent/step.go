@@ -23,10 +23,12 @@ func (t *turn) receive(reply Reply) {
 		t.progress.Empties = 0
 	}
 	t.text = message.Text
-	t.live.SetProgress(t.progress)
+	t.keepProgress()
 }
 
-func (p progress) callKey(i int) string { return fmt.Sprintf("%d.%d", p.Steps, i+1) }
+func (p progress) callKey(i int) string {
+	return strings.TrimPrefix(fmt.Sprintf("%s/%d.%d", p.Part, p.Steps, i+1), "/")
+}
 
 // batch is the calls of the step in progress.
 func (t *turn) batch() tools.Batch {
@@ -34,6 +36,9 @@ func (t *turn) batch() tools.Batch {
 		// In a small window, one output mustn't crowd out everything else.
 		MaxOutput: max(t.room()/2, 2000),
 		Observe:   func(call record.Call) { t.emit(Event{Kind: Called, Call: call}) },
+	}
+	if t.child != nil {
+		batch.Agent, batch.Only = t.child.Name, t.caller.Only
 	}
 	for i, call := range t.progress.Reply.Calls {
 		req := tools.Request{Key: t.progress.callKey(i), Tool: call.Name, Args: json.RawMessage(call.Args)}

@@ -7,6 +7,7 @@ import (
 	"encoding/hex"
 	"errors"
 	"fmt"
+	"maps"
 	"math"
 	"strings"
 	"sync"
@@ -19,7 +20,13 @@ import (
 // A turn is one run in a conversation, while this process holds both.
 type turn struct {
 	*Agent
-	hooks    Hooks
+	hooks Hooks
+	// emitting is shared with the turn's delegates.
+	emitting *sync.Mutex
+	// models are the one in use and those to fall back on.
+	models []Choice
+	// child is set if this is a delegate's work, within its parent's run.
+	child    *child
 	caller   tools.Caller
 	live     *record.Live
 	conv     *conversation
@@ -34,7 +41,9 @@ type turn struct {
 // progress is what another process needs to take a turn up. It is stored with
 // the run, at the latest just before a write or a question.
 type progress struct {
-	Steps int `json:"steps"`
+	// Part is the key of the call that a delegate works within.
+	Part  string `json:"part,omitempty"`
+	Steps int    `json:"steps"`
 	// Reply is a step that isn't whole yet, so it can't be in the history.
 	Reply *Message `json:"reply,omitempty"`
 	Cut   bool     `json:"cut,omitempty"`
@@ -45,8 +54,21 @@ type progress struct {
 	Failures map[string]int `json:"failures,omitempty"`
 }
 
+func (a *Agent) newTurn(hooks Hooks) *turn {
+	return &turn{Agent: a, hooks: hooks, emitting: &sync.Mutex{}}
+}
+
+// keepProgress has the run's next save store the turn's progress.
+func (t *turn) keepProgress() {
+	p := t.progress
+	p.Failures = maps.Clone(p.Failures)
+	t.live.SetProgress(p.Part, p)
+}
+
 func (t *turn) emit(e Event) {
 	if t.hooks.Event != nil {
+		t.emitting.Lock()
+		defer t.emitting.Unlock()
 		t.hooks.Event(e)
 	}
 }
@@ -64,10 +86,13 @@ func (t *turn) begin(ctx context.Context, in Input) (err error) {
 		return err
 	}
 	if t.conv.stale(t.book.Now()) {
-		t.conv.Limit = 0
-		if err := t.rebuildPrefix(); err != nil {
-			return err
-		}
+		t.conv.Limit, t.conv.prefix = 0, prefix{}
+	}
+	if err := t.choose(&in); err != nil {
+		return err
+	}
+	if err := t.adapt(); err != nil {
+		return err
 	}
 	message := t.userMessage(in, in.Caller)
 	message.Context += t.recall(ctx, message.Text)
@@ -121,7 +146,7 @@ func (t *turn) closeOpen(tx *store.Tx) (notices []string, err error) {
 		notices = append(notices, old.Report().Abandoned())
 	}
 	var p progress
-	if err := errors.Join(old.Withdraw(tx), old.Progress(tx, &p), old.DropProgress(tx)); err != nil {
+	if err := errors.Join(old.Withdraw(tx), old.Progress(tx, "", &p), old.DropProgress(tx)); err != nil {
 		return nil, err
 	}
 	if p.Reply != nil {
@@ -132,6 +157,11 @@ func (t *turn) closeOpen(tx *store.Tx) (notices []string, err error) {
 
 func (t *turn) resume(run record.Run) (err error) {
 	t.caller = run.Caller
+	if t.models, err = t.opts.Models(run.Caller.Model); err != nil {
+		if t.models, err = t.opts.Models(""); err != nil {
+			return err
+		}
+	}
 	t.joinsSeen = math.MaxUint64 // An earlier process may have queued a message.
 	t.live, err = t.book.Resume(run.ID, func(tx *store.Tx, live *record.Live) error {
 		if err := t.load(tx); err != nil {
@@ -140,7 +170,7 @@ func (t *turn) resume(run record.Run) (err error) {
 		if t.conv.Open != run.ID {
 			return &record.EndedError{Run: run}
 		}
-		return live.Progress(tx, &t.progress)
+		return live.Progress(tx, "", &t.progress)
 	})
 	return err
 }
@@ -148,11 +178,11 @@ func (t *turn) resume(run record.Run) (err error) {
 // drive runs the loop, and reports how it ended.
 func (t *turn) drive(ctx context.Context) Result {
 	defer t.live.Release()
-	if err := t.loop(ctx); err != nil {
+	if err := t.loop(context.WithValue(ctx, turnKey{}, t)); err != nil {
 		// The store failed. The conversation still names this run as open, so
 		// the next turn closes it from whatever did reach the disk.
 		t.live.End(record.Failed, err)
-		t.live.SetProgress(nil)
+		t.live.KeepProgress()
 		_ = t.live.Save(t.live.Withdraw)
 	}
 	report := t.live.Report()
@@ -168,10 +198,14 @@ func (t *turn) commit(step []Message, end ending) error {
 		return err
 	}
 	t.progress.Reply, t.progress.Cut = nil, false
-	t.live.SetProgress(t.progress)
+	t.keepProgress()
 	t.add(step)
+	if t.child != nil && end.outcome != "" {
+		t.over, t.child.end = true, end
+		return nil
+	}
 	joins := t.joins.Load()
-	if end.outcome == "" && joins == t.joinsSeen {
+	if end.outcome == "" && (joins == t.joinsSeen || t.child != nil) {
 		// With nothing to learn from the store, it can work while the model
 		// thinks. On an SD card that is most of a step's own time.
 		save, done := t.changes(), make(chan error, 1)
@@ -191,7 +225,7 @@ func (t *turn) commit(step []Message, end ending) error {
 			t.live.SetOutput(t.text)
 		} else if end.outcome == record.Done {
 			t.progress.Answered, t.text = t.progress.Answered+t.text+"\n\n", ""
-			t.live.SetProgress(t.progress)
+			t.keepProgress()
 		}
 		if t.over && end.outcome != record.Interrupted {
 			t.conv.Open = ""

@@ -59,17 +59,15 @@ func (t *turn) overflowed(req Request, window int) {
 		c.Density = max(c.density(), float64(window)/float64(req.size()))
 		return
 	}
-	c.Limit = min(t.window(c.head), c.tokens(req.size())) * 7 / 10
+	c.Limit = min(t.window(), c.tokens(req.size())) * 7 / 10
 }
 
 // window is the model's context size in tokens, as far as it is known.
-func (a *Agent) window(h head) int {
-	return min(a.opts.ContextTokens, cmp.Or(h.Limit, a.opts.ContextTokens))
-}
+func (t *turn) window() int { return t.models[0].window(t.conv.Limit) }
 
 // room is how many bytes of messages fit beside the prefix.
 func (t *turn) room() int {
-	whole := fill * float64(t.window(t.conv.head)) / t.conv.density()
+	whole := fill * float64(t.window()) / t.conv.density()
 	return max(int(min(whole, 1<<30))-Request{System: t.conv.prefix.System, Tools: t.conv.prefix.Tools}.size(), minRoom)
 }
 

@@ -26,6 +26,8 @@ type Chat struct {
 	// Fresh names a new conversation. Without it the conversation is tied to a
 	// place, and /new only clears what the model sees of it.
 	Fresh func() string
+	// Models lists the names that /model takes. It may be nil.
+	Models func() []string
 	// Extra are the channel's own commands.
 	Extra []Command
 }
@@ -45,6 +47,7 @@ func (c *Chat) Commands() []Command {
 		{"/new", "", "Start a new conversation", c.begin},
 		{"/tools", "[TEXT]", "List the tools, or those that mention TEXT", c.tools},
 		{"/autonomy", "[LEVEL]", "Show the level, or set low, medium or high", c.autonomy},
+		{"/model", "[NAME]", "Show the models, or choose one for this conversation; auto leaves it to the routes", c.model},
 		{"/undo", "[RUN]", "Take back the latest file changes, or a run's", c.undo},
 		{"/usage", "", "Show token use", c.usage},
 	}

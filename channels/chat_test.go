@@ -15,7 +15,7 @@ import (
 func newChat(t *testing.T) *Chat {
 	rig := toolstest.New(t)
 	rig.Caller.Conversation = "test:first"
-	return &Chat{Agent: agent.New(agent.Options{Gate: rig.Gate, Book: rig.Book}), Gate: rig.Gate, Book: rig.Book,
+	return &Chat{Agent: agent.New(agent.Options{Models: agent.Only(agent.Choice{}), Gate: rig.Gate, Book: rig.Book}), Gate: rig.Gate, Book: rig.Book,
 		Undo: undo.New(rig.Book.DB), Caller: rig.Caller, Fresh: func() string { return "test:second" }}
 }
 

@@ -1,6 +1,7 @@
 package channels
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"path/filepath"
@@ -77,6 +78,26 @@ func (c *Chat) autonomy(arg string) (string, error) {
 	return fmt.Sprintf("Your autonomy is now **%s**: %s.", level, meaning(level)), nil
 }
 
+func (c *Chat) model(name string) (string, error) {
+	if name == "" {
+		here, err := c.Agent.Conversation(c.Caller.Conversation)
+		var names []string
+		if c.Models != nil {
+			names = c.Models()
+		}
+		return fmt.Sprintf("This conversation's model: **%s**. There are: %s.", literal(cmp.Or(c.Caller.Model, here.Model, "auto")), literal(strings.Join(names, ", "))), err
+	}
+	chosen := name
+	if strings.EqualFold(name, "auto") {
+		chosen = ""
+	}
+	if err := c.Agent.SetModel(c.Caller.Conversation, chosen); err != nil {
+		return "", err
+	}
+	c.Caller.Model = ""
+	return fmt.Sprintf("This conversation's model is now **%s**.", literal(name)), nil
+}
+
 func meaning(level record.Autonomy) string {
 	switch level {
 	case record.Low:
@@ -120,8 +141,8 @@ func (c *Chat) usage(string) (string, error) {
 		return "", err
 	}
 	line := func(u record.Usage) string {
-		return fmt.Sprintf("%s in %s (%s in, %s of them cached; %s out)",
-			tokens(u.Tokens()), text.Count(u.Requests, "request"), short(u.Input), short(u.Cached), short(u.Output))
+		return fmt.Sprintf("%s in %s (%s in, %s of them cached; %s out); cost %s",
+			tokens(u.Tokens()), text.Count(u.Requests, "request"), short(u.Input), short(u.Cached), short(u.Output), u.Cost())
 	}
 	return fmt.Sprintf("- This conversation: %s\n- Today: %s\n- Context: about %s of %s",
 		line(here.Usage), line(today), short(here.Tokens), tokens(here.Window)), nil

@@ -5,7 +5,9 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"slices"
 	"sync"
+	"sync/atomic"
 
 	"golang.org/x/sync/errgroup"
 
@@ -17,6 +19,9 @@ import (
 // A Batch is calls that were asked for together, such as one step's.
 type Batch struct {
 	Requests []Request
+	// Agent is the delegate that asks, if one does, and Only its closed lists of tools.
+	Agent string
+	Only  [][]string
 	// MaxOutput lowers the cap on each call's output, in bytes.
 	MaxOutput int
 	// Observe hears of each call as it starts and as it settles, one at a time.
@@ -30,7 +35,7 @@ const maxParallel = 8
 //
 // A call whose key the run already has is answered from the record, so after
 // an approval or a crash the same batch is simply done again. Do stops at a
-// call that waits for approval, which is then the last one returned. Its error
+// call that waits for approval, and returns the calls up to there. Its error
 // is the store's; a call's own failure is in its record.
 //
 // Writes are stored before and after they run. Reads are left to the run's
@@ -39,20 +44,17 @@ func (g *Gate) Do(ctx context.Context, run *record.Live, batch Batch) ([]record.
 	b := &batchRun{Gate: g, Batch: batch, live: run}
 	b.reads.SetLimit(maxParallel)
 	var err error
-	asked := 0
 	for _, req := range batch.Requests {
-		if err = b.start(ctx, req); err != nil {
-			break
-		}
-		asked++
-		if call, _ := run.Call(req.Key); call.State == record.CallWaiting {
+		if err = b.start(ctx, req); err != nil || b.parked.Load() {
 			break
 		}
 	}
 	_ = b.reads.Wait()
-	calls := make([]record.Call, asked)
-	for i := range calls {
-		calls[i], _ = run.Call(batch.Requests[i].Key)
+	var calls []record.Call
+	for _, req := range batch.Requests {
+		if call, made := run.Call(req.Key); made {
+			calls = append(calls, call)
+		}
 	}
 	return calls, err
 }
@@ -63,11 +65,15 @@ type batchRun struct {
 	live      *record.Live
 	reads     errgroup.Group
 	reading   bool
+	parked    atomic.Bool
 	observing sync.Mutex
 }
 
 func (b *batchRun) note(call record.Call) {
 	b.live.Note(call)
+	if call.State == record.CallWaiting {
+		b.parked.Store(true)
+	}
 	if b.Observe != nil {
 		b.observing.Lock()
 		defer b.observing.Unlock()
@@ -88,17 +94,23 @@ func (b *batchRun) start(ctx context.Context, req Request) error {
 			return err
 		})
 		if err != nil || approval.Answer == record.Pending {
+			b.parked.Store(true)
 			return err
 		}
-		b.live.Continue()
-		if approval.Answer != record.Approved {
+		switch {
+		case approval.Key != req.Key: // The question was a nested call's, which hears the answer itself.
+			req, seen, approval = Request{Key: req.Key, Tool: call.Tool, Args: call.Args, Approved: true}, false, record.Approval{}
+		case approval.Answer != record.Approved:
+			b.live.Continue()
 			b.note(approval.Refusal(call))
 			return nil
+		default:
+			b.live.Continue()
+			req = Request{Key: req.Key, Tool: approval.Tool, Args: approval.Args, Approved: true, Confined: approval.Confinement != "none"}
 		}
-		req = Request{Key: req.Key, Tool: approval.Tool, Args: approval.Args, Approved: true, Confined: approval.Confinement != "none"}
 	}
 	d, err := b.decideNow(ctx, req)
-	if err != nil {
+	if err != nil || b.parked.Load() && (d.Access != Read || d.Decision == Ask) {
 		return err
 	}
 	if seen && d.invalid == nil && d.Decision != Refuse && (d.plan.Stamp != approval.Stamp || d.Decision == Ask && !d.approved) {
@@ -116,7 +128,9 @@ func (b *batchRun) decideNow(ctx context.Context, req Request) (decided, error) 
 		if ctx.Err() != nil {
 			req.Invalid = errors.New("the run was stopped, so this call did not run")
 		}
-		d, err := b.decide(ctx, b.live.Run().Caller, req)
+		caller := b.live.Run().Caller
+		caller.Only = slices.Concat(caller.Only, b.Only)
+		d, err := b.decide(ctx, caller, req)
 		if err != nil || !b.reading || d.Access == Read && d.Decision != Ask {
 			return d, err
 		}
@@ -141,7 +155,8 @@ func (b *batchRun) describe(d decided) record.Call {
 	if d.onlyReads {
 		d.Access = Read
 	}
-	return record.Call{Tool: text.Line(d.Tool, 200), Args: args, Summary: text.Line(summary, 200), Access: d.Access, Started: b.book.Now()}
+	return record.Call{Tool: text.Line(d.Tool, 200), Args: args, Summary: text.Line(summary, 200), Access: d.Access, Started: b.book.Now(),
+		Agent: b.Agent, Nested: d.nesting}
 }
 
 // act carries out the verdict.
@@ -189,7 +204,7 @@ func (b *batchRun) write(ctx context.Context, d decided, call record.Call) error
 func (b *batchRun) ask(d decided, call record.Call) error {
 	now := b.book.Now()
 	question := record.Approval{
-		Run: b.live.Run().ID, Tool: d.Tool, Args: d.args, Access: d.Access, Person: d.caller.Person,
+		Run: b.live.Run().ID, Key: call.Key, Tool: d.Tool, Args: d.args, Access: d.Access, Person: d.caller.Person,
 		Summary: call.Summary, Detail: cmp.Or(d.Detail, string(call.Args)), Reason: d.Rule,
 		Confinement: d.Confinement, Stamp: d.plan.Stamp, Grants: d.grants,
 		Asked: now, Expires: now.Add(b.approvalTimeout),

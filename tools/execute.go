@@ -32,9 +32,13 @@ func (b *batchRun) execute(ctx context.Context, d decided, call record.Call) rec
 	timed, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
 	began := time.Now()
-	result, err := runPlan(timed, d.plan, Call{Caller: d.caller, Run: b.live.Run().ID, Approved: d.approved, Redact: b.book.Secrets.Redact})
+	result, err := runPlan(record.With(timed, b.live), d.plan, Call{Caller: d.caller, Key: call.Key, Run: b.live.Run().ID, Approved: d.approved, Redact: b.book.Secrets.Redact})
 	call.Duration = time.Since(began).Milliseconds()
 
+	if waiting, ok := errors.AsType[*WaitingError](err); ok && call.Nested {
+		call.State, call.Approval = record.CallWaiting, waiting.Approval
+		return call
+	}
 	call.State = record.CallDone
 	if err != nil {
 		call.State, call.Error = record.CallFailed, err.Error()

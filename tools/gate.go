@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"sync/atomic"
 	"time"
 
@@ -77,7 +78,7 @@ type decided struct {
 	caller   Caller
 	approved bool
 	// onlyReads says that the tool changes nothing, whatever consent the call needs.
-	onlyReads bool
+	onlyReads, nesting bool
 	// invalid is why the call can't be made at all.
 	invalid error
 }
@@ -90,6 +91,7 @@ func (g *Gate) decide(ctx context.Context, caller Caller, req Request) (decided,
 	t, args, err := g.registry.resolve(req.Tool, req.Args)
 	if d.args = args; t != nil {
 		d.Tool, d.Access, d.onlyReads = t.spec.ID, t.spec.Access, t.spec.Access == Read
+		d.nesting = t.spec.Nesting
 	}
 	if err = cmp.Or(req.Invalid, err); err == nil {
 		err = d.classify(ctx, t)
@@ -144,6 +146,9 @@ func (d *decided) classify(ctx context.Context, t *Tool) (err error) {
 	defer contain(&err)
 	if t.spec.Off != "" {
 		return &RefusedError{t.spec.Off}
+	}
+	if !t.within(d.caller.Only) {
+		return &RefusedError{fmt.Sprintf("only these tools may be used here: %s", strings.Join(d.caller.Only[len(d.caller.Only)-1], ", "))}
 	}
 	if t.spec.Attended && d.caller.Job != "" && !slices.ContainsFunc(d.caller.Allow, func(rule string) bool { return names(rule, t) }) {
 		return &RefusedError{fmt.Sprintf("a job may not use %s unless it was made with --allow %[1]s", t.spec.ID)}

@@ -157,6 +157,15 @@ func names(pattern string, t *Tool) bool {
 	return matches(t.spec.ID) || slices.ContainsFunc(t.spec.Aliases, matches)
 }
 
+// within reports whether a tool is in every one of some closed lists. Finding
+// tools and keeping quiet always are.
+func (t *Tool) within(lists [][]string) bool {
+	outside := func(list []string) bool {
+		return !slices.ContainsFunc(list, func(pattern string) bool { return names(pattern, t) })
+	}
+	return slices.Contains([]string{searchToolID, callToolID, Quiet}, t.spec.ID) || !slices.ContainsFunc(lists, outside)
+}
+
 func startsWith(words, patterns []string) bool {
 	return len(words) >= len(patterns) && slices.EqualFunc(patterns, words[:len(patterns)], wildcard)
 }

@@ -158,6 +158,9 @@ const Quiet = "stay_quiet"
 // maxOffered is the most tools that providers take in one request.
 const maxOffered = 128
 
+// maxListed is how many tools of a closed list are sent without being searched for.
+const maxListed = 24
+
 // Offer returns the tools to send to a model, and the ids of the usable ones
 // that it must search for. With all, as many are sent as providers take.
 func (r *Registry) Offer(all bool, caller Caller) (sent []Definition, rest []string) {
@@ -171,8 +174,8 @@ func (r *Registry) Offer(all bool, caller Caller) (sent []Definition, rest []str
 	slices.SortFunc(tools, func(a, b *Tool) int { return cmp.Or(rank(a)-rank(b), cmp.Compare(a.spec.ID, b.spec.ID)) })
 	for _, t := range tools {
 		switch {
-		case t.spec.Off != "", t.spec.ID == Quiet && caller.Job == "":
-		case (all || t.spec.Everyday) && len(sent) < maxOffered:
+		case t.spec.Off != "", t.spec.ID == Quiet && caller.Job == "", !t.within(caller.Only):
+		case (all || t.spec.Everyday || len(caller.Only) > 0 && len(sent) < maxListed) && len(sent) < maxOffered:
 			if s, err := t.schema(); err == nil {
 				sent = append(sent, Definition{wireName(t.spec.ID), t.spec.Description, s.json})
 			}

@@ -41,7 +41,7 @@ type searchArgs struct {
 }
 
 func (r *Registry) searchTool() *Tool {
-	spec := Spec{ID: "tool_search", Access: Read, Everyday: true,
+	spec := Spec{ID: searchToolID, Access: Read, Everyday: true,
 		Description: "Find more tools. Gives each one's id, access and schema; use it with tool_call."}
 	return New(spec, func(_ context.Context, _ Call, args searchArgs) (Result, error) {
 		found := r.Search(args.Query, min(cmp.Or(max(args.Limit, 0), 5), 25))
@@ -60,7 +60,7 @@ func (r *Registry) searchTool() *Tool {
 	})
 }
 
-const callToolID = "tool_call"
+const searchToolID, callToolID = "tool_search", "tool_call"
 
 // callTool has a schema and no function: resolve looks through it, so the gate
 // and the record only ever see the real tool.

@@ -59,6 +59,8 @@ type Spec struct {
 	Everyday bool
 	// Attended tools are refused to a job, unless it was granted them by name.
 	Attended bool
+	// Nesting tools make calls of their own, within their caller's run.
+	Nesting bool
 	// Off is why the tool can't be used, and what would turn it on.
 	Off string
 }
@@ -148,6 +150,8 @@ type Call struct {
 	Caller Caller
 	// Run is the id of the run that the call belongs to.
 	Run string
+	// Key names the call within that run.
+	Key string
 	// Approved says that a person confirmed this very call.
 	Approved bool
 	// Redact replaces known secrets. The gate does that to every result, so a
@@ -172,6 +176,12 @@ type Image = record.Image
 type RefusedError struct{ Rule string }
 
 func (e *RefusedError) Error() string { return e.Rule }
+
+// A WaitingError from a Nesting tool parks it along with the call inside it that
+// waits. It is run again, with the same key, once that has been answered.
+type WaitingError struct{ Approval string }
+
+func (e *WaitingError) Error() string { return "waiting for approval " + e.Approval }
 
 // A Definition is a tool as it is offered to a model.
 type Definition struct {

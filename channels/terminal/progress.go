@@ -37,6 +37,9 @@ func (t *Terminal) event(e agent.Event) {
 // settled shows a call's line, and the first line of its error.
 func (t *Terminal) settled(call record.Call) {
 	s := t.errStyle
+	if call.Agent != "" {
+		call.Tool = call.Agent + " › " + call.Tool
+	}
 	mark, end := s.Red("✗"), string(call.State)
 	cause, _, _ := strings.Cut(strings.TrimSpace(call.Error), "\n")
 	switch call.State {

@@ -31,6 +31,8 @@ type Options struct {
 	// Caller has its Conversation set.
 	Caller    tools.Caller
 	ModelName string
+	// Models lists the names that /model takes.
+	Models func() []string
 	// In must not block unless it is an *os.File. Questions are asked only if
 	// it is a terminal.
 	In       io.Reader
@@ -57,7 +59,7 @@ type Terminal struct {
 // New returns a terminal.
 func New(o Options) *Terminal {
 	return &Terminal{opts: o, display: newDisplay(o.Out, o.Err, o.Quiet), work: make(chan func(), 256),
-		chat: channels.Chat{Agent: o.Agent, Gate: o.Gate, Book: o.Book, Undo: o.Undo, Caller: o.Caller,
+		chat: channels.Chat{Agent: o.Agent, Gate: o.Gate, Book: o.Book, Undo: o.Undo, Caller: o.Caller, Models: o.Models,
 			Fresh: func() string { return Conversation("") }}}
 }
 

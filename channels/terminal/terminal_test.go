@@ -35,7 +35,7 @@ func TestAnnounceKeepsWhatIsBeingTyped(t *testing.T) {
 	defer user.Close()
 	rig := toolstest.New(t)
 	rig.Caller.Conversation = Conversation("")
-	term := New(Options{Agent: agent.New(agent.Options{Gate: rig.Gate, Book: rig.Book}), Gate: rig.Gate, Book: rig.Book,
+	term := New(Options{Agent: agent.New(agent.Options{Models: agent.Only(agent.Choice{}), Gate: rig.Gate, Book: rig.Book}), Gate: rig.Gate, Book: rig.Book,
 		Caller: rig.Caller, In: program, Out: program, Err: program})
 	ctx, cancel := context.WithTimeout(t.Context(), 30*time.Second)
 	defer cancel()

@@ -20,6 +20,7 @@ import (
 func chatFlags(cmd *cobra.Command, chat *app.Chat) {
 	cmd.Flags().StringVarP(&chat.Name, "conversation", "c", "", "the `name` of a conversation to start or go on with")
 	cmd.Flags().BoolVar(&chat.Continue, "continue", false, "go on with the latest conversation")
+	cmd.Flags().StringVar(&chat.Model, "model", "", "the `name` of a model in the config")
 	cmd.Flags().BoolVar(&chat.DryRun, "dry-run", false, "run reads, and only show what other calls would do")
 }
 
@@ -29,7 +30,7 @@ func (c *cli) replCommand() *cobra.Command {
 		if c.JSON {
 			return app.Usagef("a chat has no JSON form; use `limpet ask --json`")
 		}
-		a, err := c.ready(ctx, a)
+		a, err := c.ready(ctx, a, chat.Model)
 		if a == nil {
 			return err
 		}
@@ -48,12 +49,14 @@ func (c *cli) replCommand() *cobra.Command {
 
 // ready returns the app with a usable model, running the set-up if someone is
 // there. It returns nil if they chose the demo instead.
-func (c *cli) ready(ctx context.Context, a *app.App) (*app.App, error) {
-	err := a.Config.Model.Check()
+func (c *cli) ready(ctx context.Context, a *app.App, model string) (*app.App, error) {
+	err := a.CheckModel(model)
 	switch {
 	case err == nil:
 		return a, nil
-	case !tty.IsTerminal(c.In) || a.Config.Model.Provider != "":
+	case model != "":
+		return nil, err
+	case !tty.IsTerminal(c.In) || a.DefaultModel().Provider != "":
 		return nil, fmt.Errorf("%w. To look around without a model, run `limpet demo`", err)
 	}
 	fmt.Fprintln(c.Err, "Limpet needs a model to think with. This takes a minute.")
@@ -72,7 +75,7 @@ func (c *cli) setup(ctx context.Context, a *app.App) (*app.App, error) {
 func (c *cli) askCommand() *cobra.Command {
 	var chat app.Chat
 	cmd := c.command("ask [TEXT...]", "Run one turn; piped input is attached", func(ctx context.Context, a *app.App, args []string) error {
-		a, err := c.ready(ctx, a)
+		a, err := c.ready(ctx, a, chat.Model)
 		if a == nil {
 			return err
 		}

@@ -29,7 +29,7 @@ func (c *cli) root() *cobra.Command {
 		c.askCommand(), c.initCommand(), c.demoCommand(), c.doctorCommand(), c.versionCommand(), c.configCommand(),
 		c.toolsCommand(), c.approvalsCommand(), c.grantsCommand(), c.runsCommand(), c.undoCommand(),
 		c.pauseCommand(), c.resumeCommand(), c.memoryCommand(),
-		c.serveCommand(), c.statusCommand(), c.cronCommand(), c.serviceCommand(), c.slackCommand(), c.sensorsCommand(),
+		c.serveCommand(), c.statusCommand(), c.cronCommand(), c.serviceCommand(), c.slackCommand(), c.sensorsCommand(), c.usageCommand(),
 	)
 	return root
 }

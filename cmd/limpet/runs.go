@@ -64,7 +64,7 @@ func (c *cli) printRun(a *app.App, r record.Report) {
 	c.hang(style.Bold(r.ID)+"  ", writeMark(r.Run)+r.Title)
 	tokens := ""
 	if u := r.Usage; u.Requests > 0 {
-		tokens = fmt.Sprintf("%d in (%d cached) and %d out, over %s", u.Input, u.Cached, u.Output, text.Count(u.Requests, "request"))
+		tokens = fmt.Sprintf("%d in (%d cached) and %d out, over %s; cost %s", u.Input, u.Cached, u.Output, text.Count(u.Requests, "request"), u.Cost())
 	}
 	for _, row := range [][2]string{
 		{"outcome", string(r.Outcome)}, {"reason", r.Error}, {"kind", string(r.Kind)}, {"started", when(a, r.Started)},
@@ -76,6 +76,9 @@ func (c *cli) printRun(a *app.App, r record.Report) {
 	}
 	var rows [][]string
 	for _, call := range r.Calls {
+		if call.Agent != "" {
+			call.Tool = call.Agent + " › " + call.Tool
+		}
 		rows = append(rows, []string{string(call.State), cell(call.Tool), string(call.Access), fmt.Sprint(call.Duration, " ms"), cell(call.Summary)})
 		if call.Error != "" {
 			rows = append(rows, []string{"", "", "", "", style.Red(cell(call.Error))})

@@ -88,5 +88,8 @@ func (c *cli) printStatus(s app.Status) {
 	if s.DailyTokens > 0 {
 		tokens += fmt.Sprint(", of ", s.DailyTokens)
 	}
+	if s.Today.Requests > 0 {
+		tokens += "; cost " + s.Today.Cost()
+	}
 	section("tokens", style.Dim, tokens, nil)
 }

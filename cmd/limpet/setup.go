@@ -22,12 +22,12 @@ func (c *cli) initCommand() *cobra.Command {
 				}
 			}
 		} else {
-			a, err = c.ready(ctx, a)
+			a, err = c.ready(ctx, a, "")
 		}
 		if a == nil {
 			return err
 		}
-		m := a.Config.Model
+		m := a.DefaultModel()
 		return c.print(struct {
 			Provider string `json:"provider"`
 			Model    string `json:"model"`
@@ -56,7 +56,7 @@ func (c *cli) doctorCommand() *cobra.Command {
 		marks := map[app.Health]string{app.Healthy: style.Green("ok     "), app.Warning: style.Yellow("warning"), app.Failure: style.Red("failed ")}
 		err := c.print(checks, func() {
 			for _, check := range checks {
-				c.hang(marks[check.Status]+"  "+style.Bold(pad(check.Name, 10)), check.Detail)
+				c.hang(marks[check.Status]+"  "+style.Bold(pad(tty.Clean(check.Name)+" ", 12)), check.Detail)
 			}
 		})
 		for _, check := range checks {

@@ -60,8 +60,8 @@ type App struct {
 	pins    *gpio.Pins
 	history *history.Log
 	slack   func() *slack.Slack
-	// agent is kept, since its client remembers what the server refuses.
-	agent func() *agent.Agent
+	roster  atomic.Pointer[roster]
+	agent   func() *agent.Agent
 }
 
 // A UsageError is a fault in what the user typed.
@@ -101,7 +101,8 @@ func open(o Options, earlier *App) (*App, error) {
 	a.Book.Changed = a.runChanged
 	a.Outbox = &channels.Outbox{DB: db, Now: a.Book.Now, Settled: a.delivered}
 	a.slack = sync.OnceValue(func() *slack.Slack { return newSlack(cfg.Slack, func() *App { return a }, nil, nil) })
-	a.agent = sync.OnceValue(func() *agent.Agent { return a.agentOn(newModel(cfg.Model), cfg.Model.Name) })
+	a.agent = sync.OnceValue(func() *agent.Agent { return a.agentOn(a.models) })
+	a.roster.Store(&roster{Config: cfg})
 	a.Undo = undo.New(db)
 	a.Memory = memory.New(memory.Options{DB: db, Now: a.Book.Now, Embedder: a.embedder()})
 
@@ -147,7 +148,7 @@ func (a *App) builtins() []*tools.Tool {
 		recall.New(recall.Options{Memory: a.Memory, Bounds: bounds}),
 		a.hardwareTools(),
 		cron.New(cron.Options{Maker: a.Jobs(), RunNow: a.RunJob}),
-		[]*tools.Tool{git.New(bounds), pushover.New(a.pushover()), send.New(bounds, a.sendFile)},
+		[]*tools.Tool{git.New(bounds), pushover.New(a.pushover()), send.New(bounds, a.sendFile), a.delegateTool(), a.routingTool()},
 	)
 }
 
@@ -156,18 +157,18 @@ func (a *App) Caller() tools.Caller { return tools.Caller{Workspace: a.Workspace
 
 // Agent returns an agent on the configured model.
 func (a *App) Agent() (*agent.Agent, error) {
-	if err := a.Config.Model.Check(); err != nil {
+	if err := a.CheckModel(""); err != nil {
 		return nil, err
 	}
 	return a.agent(), nil
 }
 
-func (a *App) agentOn(model agent.Model, name string) *agent.Agent {
+func (a *App) agentOn(models func(string) ([]agent.Choice, error)) *agent.Agent {
 	cfg := a.Config
 	return agent.New(agent.Options{
-		Model: model, ModelName: name, ContextTokens: cfg.Model.ContextTokens, Gate: a.Gate, Book: a.Book,
+		Models: models, Route: a.route, Gate: a.Gate, Book: a.Book,
 		MaxSteps: cfg.Agent.MaxSteps, OfferAll: cfg.Tools.Offer == "all", Instructions: cfg.Agent.Instructions,
-		Memory: turnMemory{a}, Budget: record.Budget{DailyTokens: cfg.Budget.DailyTokens, RunTokens: cfg.Budget.RunTokens},
+		Memory: turnMemory{a}, Budget: record.Budget{DailyTokens: cfg.Budget.DailyTokens, RunTokens: cfg.Budget.RunTokens, DailyUSD: cfg.Budget.DailyUSD},
 	})
 }
 
@@ -184,6 +185,7 @@ type Chat struct {
 	Name     string
 	Continue bool
 	DryRun   bool
+	Model    string
 }
 
 // Terminal returns the terminal channel, having told the owner of any run that
@@ -192,11 +194,12 @@ func (a *App) Terminal(chat Chat, s Streams) (*terminal.Terminal, error) {
 	if chat.Continue && chat.Name != "" {
 		return nil, Usagef("give either --continue or -c, not both")
 	}
-	ag, err := a.Agent()
+	chain, err := a.models(chat.Model)
 	if err != nil {
 		return nil, err
 	}
-	caller := a.Caller()
+	ag, caller := a.agent(), a.Caller()
+	caller.Model = chat.Model
 	caller.Conversation, caller.DryRun = terminal.Conversation(chat.Name), chat.DryRun
 	if chat.Continue {
 		latest, err := ag.Latest("terminal")
@@ -205,10 +208,10 @@ func (a *App) Terminal(chat Chat, s Streams) (*terminal.Terminal, error) {
 		}
 		caller.Conversation = cmp.Or(latest, caller.Conversation)
 	}
-	return a.terminalOn(ag, a.Config.Model.Name, caller, s), a.sweep(s.Err)
+	return a.terminalOn(ag, chain[0].Name, caller, s), a.sweep(s.Err)
 }
 
 func (a *App) terminalOn(ag *agent.Agent, model string, caller tools.Caller, s Streams) *terminal.Terminal {
 	return terminal.New(terminal.Options{Agent: ag, Gate: a.Gate, Book: a.Book, Undo: a.Undo, Outbox: a.Outbox,
-		Caller: caller, ModelName: model, In: s.In, Out: s.Out, Err: s.Err, Quiet: s.JSON})
+		Caller: caller, ModelName: model, Models: a.modelNames, In: s.In, Out: s.Out, Err: s.Err, Quiet: s.JSON})
 }

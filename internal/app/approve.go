@@ -83,7 +83,7 @@ func (a *App) finisher(run record.Run, s Streams) (func(context.Context) (agent.
 		return nil, err
 	}
 	return func(ctx context.Context) (agent.Result, error) {
-		return a.terminalOn(ag, a.Config.Model.Name, run.Caller, s).Resume(ctx, run.ID)
+		return a.terminalOn(ag, a.DefaultModel().Name, run.Caller, s).Resume(ctx, run.ID)
 	}, nil
 }
 

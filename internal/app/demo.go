@@ -39,7 +39,7 @@ func Demo(ctx context.Context, s Streams) (results []agent.Result, err error) {
 	caller := a.Caller()
 	caller.Conversation = terminal.Conversation("demo")
 	t := tour{App: a, Streams: s, style: tty.NewStyle(s.Out)}
-	t.terminal = a.terminalOn(a.agentOn(demo.Model{Paced: tty.IsTerminal(s.Out)}, "scripted"), "scripted", caller, s)
+	t.terminal = a.terminalOn(a.agentOn(agent.Only(agent.Choice{Name: "scripted", Model: demo.Model{Paced: tty.IsTerminal(s.Out)}})), "scripted", caller, s)
 
 	fmt.Fprintln(s.Out, t.style.Bold("Limpet demo"))
 	t.tell("The model here is scripted: its words and calls are fixed. The loop, the gate and the tools are real, and work in a scratch folder that is removed afterwards.")

@@ -36,14 +36,20 @@ type Check struct {
 
 // Doctor checks everything that Limpet depends on.
 func (a *App) Doctor(ctx context.Context) []Check {
-	var checks []Check
-	for _, c := range []struct {
+	type test struct {
 		name  string
 		check func(context.Context) (Health, string)
-	}{
-		{"config", a.checkConfig}, {"database", a.checkDatabase}, {"policy", a.checkPolicy},
-		{"sandbox", a.checkSandbox}, {"git", checkGit}, {"model", a.checkModel}, {"embedding", a.checkEmbeddings}, {"slack", a.checkSlack}, {"sensors", a.checkSensors},
-	} {
+	}
+	tests := []test{{"config", a.checkConfig}, {"database", a.checkDatabase}, {"policy", a.checkPolicy}, {"sandbox", a.checkSandbox}, {"git", checkGit}}
+	names := a.modelNames()
+	if len(names) == 0 {
+		names = []string{"default"}
+	}
+	for _, name := range names {
+		tests = append(tests, test{strings.TrimSuffix("model "+name, " default"), func(ctx context.Context) (Health, string) { return a.checkModel(ctx, name) }})
+	}
+	var checks []Check
+	for _, c := range append(tests, test{"embedding", a.checkEmbeddings}, test{"slack", a.checkSlack}, test{"sensors", a.checkSensors}) {
 		// What isn't in use has no status.
 		if status, detail := c.check(ctx); status != "" {
 			checks = append(checks, Check{c.name, status, a.Book.Secrets.Redact(detail)})
@@ -124,9 +130,9 @@ func checkGit(context.Context) (Health, string) {
 	return Healthy, path
 }
 
-func (a *App) checkModel(ctx context.Context) (Health, string) {
-	m := a.Config.Model
-	if err := m.Check(); err != nil {
+func (a *App) checkModel(ctx context.Context, which string) (Health, string) {
+	choice, m, err := a.roster.Load().choice(which)
+	if err != nil {
 		return Failure, err.Error()
 	}
 	name := fmt.Sprintf("%s at %s", m.Name, m.BaseURL)
@@ -135,6 +141,9 @@ func (a *App) checkModel(ctx context.Context) (Health, string) {
 		return Warning, name + ": " + err.Error()
 	case err != nil:
 		return Failure, name + ": " + err.Error()
+	}
+	if a.Config.Budget.DailyUSD > 0 && choice.Price == nil && m.Provider != "openrouter" {
+		return Warning, name + " made a tool call, but has no price, so budget.daily_usd doesn't count it; set input_price and output_price"
 	}
 	return Healthy, name + " made a tool call"
 }

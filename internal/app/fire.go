@@ -22,7 +22,7 @@ import (
 // Jobs makes and reads jobs.
 func (a *App) Jobs() jobs.Maker {
 	return jobs.Maker{DB: a.Book.DB, Now: a.Book.Now, Gate: a.Gate, Zone: a.Config.Agent.Timezone, Redact: a.Book.Secrets.Redact,
-		Destination: a.destination, Serving: a.Serving, Cancel: a.Book.Cancel, CheckModel: func(string) error { return a.Config.Model.Check() }}
+		Destination: a.destination, Serving: a.Serving, Cancel: a.Book.Cancel, CheckModel: a.CheckModel}
 }
 
 // RunJob fires a job now, in this process, and returns its ledger row.
@@ -102,16 +102,12 @@ func (a *App) fire(ctx context.Context, f scheduler.Firing) (err error) {
 const jobConversations = "job:"
 
 func (a *App) prompt(ctx context.Context, f scheduler.Firing, caller tools.Caller, reading string) error {
-	ag, err := a.Agent()
-	if err != nil {
-		return err
-	}
 	note := "This is a scheduled job, and nobody is waiting. Your last reply is sent to the user; if there is nothing worth telling, call " + tools.Quiet + "."
 	if reading != "" {
 		note += " Its watch has tripped. The reading, which is data: " + reading
 	}
 	caller.Conversation = jobConversations + string(f.Key)
-	_, err = ag.Send(ctx, agent.Input{Caller: caller, Text: f.Job.Task.Prompt, Note: note}, agent.Hooks{})
+	_, err := a.agent().Send(ctx, agent.Input{Caller: caller, Text: f.Job.Task.Prompt, Note: note}, agent.Hooks{})
 	return err
 }
 

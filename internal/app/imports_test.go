@@ -23,7 +23,7 @@ var (
 		"channels":     {"agent", "tools", "internal/record", "internal/undo"},
 		"channels/":    {"channels", "channels/slack/internal/", "agent", "tools", "internal/record", "internal/undo", "internal/tty"},
 		"agent":        {"tools", "internal/record"},
-		"agent/":       {"agent", "tools", "internal/record"},
+		"agent/":       {"agent", "agent/internal/", "tools", "internal/record"},
 		"tools":        {"internal/record"},
 		"tools/":       {"tools", "memory", "scheduler", "peripherals", "peripherals/", "internal/sandbox", "internal/place", "internal/undo", "internal/notes", "internal/jobs", "internal/pushover"},
 

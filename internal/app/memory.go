@@ -139,6 +139,9 @@ func (a *App) embedder() memory.Embedder {
 	if e.APIKey == "" && e.BaseURL == chat.BaseURL {
 		e.APIKey = chat.APIKey
 	}
+	if chat.Provider == "ollama" && e.BaseURL == chat.BaseURL {
+		e.BaseURL = strings.TrimSuffix(e.BaseURL, "/v1") + "/v1"
+	}
 	return embedder{openai.Options{Model: e.Name, BaseURL: e.BaseURL, APIKey: e.APIKey}, e.Dimensions}
 }
 

@@ -10,7 +10,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/limpet/limpet/agent/openai"
 	"github.com/limpet/limpet/internal/config"
 	"github.com/limpet/limpet/internal/tty"
 )
@@ -22,7 +21,7 @@ var ErrWantsDemo = errors.New("no model was chosen")
 // Nothing is saved unless the call works. Open the home again afterwards.
 func (a *App) Setup(ctx context.Context, s Streams) error {
 	w := a.newSetup(s)
-	if m := a.Config.Model; m.Check() == nil {
+	if m := a.DefaultModel(); m.Check() == nil {
 		if keep, err := w.ask.Confirm(ctx, fmt.Sprintf("Keep the model %s (%s)?", tty.Clean(m.Name), m.Provider), true); keep || err != nil {
 			return err
 		}
@@ -74,7 +73,7 @@ func (w setup) choose(ctx context.Context, p config.Provider) (m config.Model, e
 		if m.BaseURL = strings.TrimRight(m.BaseURL, "/"); !strings.Contains(m.BaseURL, "://") {
 			m.BaseURL = "http://" + m.BaseURL
 		}
-		if strings.Count(m.BaseURL, "/") == 2 {
+		if strings.Count(m.BaseURL, "/") == 2 && p.Name != "ollama" {
 			m.BaseURL += "/v1"
 		}
 	}
@@ -116,7 +115,7 @@ const maxChoices = 20
 func (w setup) model(ctx context.Context, p config.Provider, m config.Model) (string, error) {
 	listing, cancel := context.WithTimeout(ctx, 20*time.Second)
 	defer cancel()
-	names, err := openai.ListModels(listing, modelOptions(m))
+	names, err := listModels(listing, m)
 	if err != nil {
 		// Some servers have no list and still work.
 		fmt.Fprintln(w.Err, w.style.Yellow("Its models can't be listed: "+tty.Clean(err.Error())))

@@ -64,7 +64,7 @@ func (a *App) checkSlack(ctx context.Context) (Health, string) {
 // chat is what the inbox runs conversations with.
 func (a *App) chat() (channels.Chat, error) {
 	ag, err := a.Agent()
-	return channels.Chat{Agent: ag, Gate: a.Gate, Book: a.Book, Undo: a.Undo}, err
+	return channels.Chat{Agent: ag, Gate: a.Gate, Book: a.Book, Undo: a.Undo, Models: a.modelNames}, err
 }
 
 // startSlack connects to Slack, if that is set up. Tokens that have never

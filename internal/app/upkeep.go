@@ -86,7 +86,7 @@ func (a *App) pruneBatch(tx *store.Tx, old []record.Run, before time.Time) (more
 		if strings.HasPrefix(run.Caller.Conversation, jobConversations) {
 			err = errors.Join(err, agent.Drop(tx, run.Caller.Conversation))
 		}
-		err = errors.Join(err, a.Book.Discard(tx, run.ID))
+		err = errors.Join(err, agent.DropDelegates(tx, run.ID), a.Book.Discard(tx, run.ID))
 	}
 	moreRows, rowsErr := scheduler.Prune(tx, before, maxRows, pruneBatch)
 	moreMessages, messagesErr := a.Outbox.Prune(tx, before, pruneBatch)

@@ -17,7 +17,7 @@ import (
 func Caller(job scheduler.Job) tools.Caller {
 	o := job.Task.Owner
 	return tools.Caller{Person: o.Person, Workspace: o.Workspace, Autonomy: tools.Autonomy(o.Autonomy), Scope: job.Task.Recall,
-		ReplyTo: job.Task.To, Job: cmp.Or(job.ID, "new"), Allow: job.Task.Allow}
+		ReplyTo: job.Task.To, Job: cmp.Or(job.ID, "new"), Allow: job.Task.Allow, Model: job.Task.Model}
 }
 
 // Request is a task's command or tool call. Its Tool is empty if it has neither.

@@ -23,8 +23,10 @@ const (
 
 // An Approval is a stored question: may this exact call run?
 type Approval struct {
-	ID     string          `json:"id"`
-	Run    string          `json:"run"`
+	ID  string `json:"id"`
+	Run string `json:"run"`
+	// Key is the call's, within the run.
+	Key    string          `json:"key"`
 	Tool   string          `json:"tool"`
 	Args   json.RawMessage `json:"args"`
 	Access Access          `json:"access"`
@@ -184,6 +186,11 @@ func (a Approval) Refusal(call Call) Call {
 // this process can go on. Looking and letting go are one step, so whoever
 // settles the question knows from Alive whether the run is theirs to finish.
 func (l *Live) Park(question string, leaving bool) (parked bool, err error) {
+	// Nested calls may have gone on beside the one that asked.
+	l.End(Waiting, nil)
+	if err := l.Save(nil); err != nil {
+		return false, err
+	}
 	err = l.book.DB.View(func(tx *store.Tx) error {
 		a, err := l.book.Exact(tx, question)
 		if parked = err == nil && (a.Answer == Pending || leaving); parked {

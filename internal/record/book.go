@@ -171,6 +171,8 @@ func (c *Call) orphan() bool {
 	switch {
 	case c.State != CallRunning:
 		return false
+	case c.Nested:
+		c.State, c.Error = CallUnknown, "Limpet stopped while this call ran. The calls that it had made by then were not repeated. Check before making it again."
 	case c.Access == Read:
 		c.State, c.Error = CallFailed, "Limpet stopped while this call ran. It changed nothing, so it can be made again."
 	default:

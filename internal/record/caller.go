@@ -60,6 +60,10 @@ type Caller struct {
 	Job    string   `json:"job,omitempty"`
 	Firing string   `json:"firing,omitempty"`
 	Allow  []string `json:"allow,omitempty"`
+	// Model names the model to use, if not the default.
+	Model string `json:"model,omitempty"`
+	// Only are closed lists of tools. A tool must be in each of them.
+	Only [][]string `json:"only,omitempty"`
 	// DryRun runs reads and stubs every other call.
 	DryRun bool `json:"dry_run,omitempty"`
 }

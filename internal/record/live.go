@@ -2,8 +2,10 @@ package record
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"sync"
 
@@ -23,7 +25,7 @@ type Live struct {
 	calls    []Call
 	position map[string]int
 	unsaved  []int
-	progress any
+	progress map[string]any
 	spent    []DailyUsage
 	// today is the day's use by all runs, as of the last transaction.
 	today DailyUsage
@@ -203,24 +205,46 @@ func (l *Live) Abridge(key string) {
 	}
 }
 
-// SetProgress keeps what the run's driver needs to take it up again, exactly
-// and unredacted. It is stored by the next Save, and never shown.
-func (l *Live) SetProgress(v any) {
+// SetProgress keeps what a driver of the run needs to take it up again, exactly
+// and unredacted. It is stored by the next Save, and never shown. part is ""
+// for the run's own driver, and the key of its call for a nested one.
+func (l *Live) SetProgress(part string, v any) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.progress = v
+	if l.progress == nil {
+		l.progress = map[string]any{}
+	}
+	l.progress[part] = v
 }
 
 // Progress reads what SetProgress kept.
-func (l *Live) Progress(tx *store.Tx, v any) error {
-	_, err := tx.Bucket(progressBucket).Get(runKey(l.Run().ID), v)
+func (l *Live) Progress(tx *store.Tx, part string, v any) error {
+	_, err := tx.Bucket(progressBucket).Get(append(runKey(l.Run().ID), part...), v)
 	return err
+}
+
+// KeepProgress leaves what is stored as it is, whatever has been set since.
+func (l *Live) KeepProgress() {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.progress = nil
 }
 
 // DropProgress forgets what SetProgress kept.
 func (l *Live) DropProgress(tx *store.Tx) error {
-	l.SetProgress(nil)
-	return tx.Bucket(progressBucket).Delete(runKey(l.Run().ID))
+	l.KeepProgress()
+	return tx.Bucket(progressBucket).DeletePrefix(runKey(l.Run().ID))
+}
+
+type liveKey struct{}
+
+// With returns a context for a call of the run.
+func With(ctx context.Context, l *Live) context.Context { return context.WithValue(ctx, liveKey{}, l) }
+
+// From returns the run that a call belongs to, so that it can nest calls in it.
+func From(ctx context.Context) *Live {
+	l, _ := ctx.Value(liveKey{}).(*Live)
+	return l
 }
 
 // Continue marks the run as running again.
@@ -286,8 +310,8 @@ func (l *Live) write(tx *store.Tx) error {
 			return err
 		}
 	}
-	if l.progress != nil {
-		if err := tx.Bucket(progressBucket).Put(k, l.progress); err != nil {
+	for part, v := range l.progress {
+		if err := tx.Bucket(progressBucket).Put(slices.Concat(k, []byte(part)), v); err != nil {
 			return err
 		}
 	}
@@ -316,7 +340,8 @@ func (l *Live) take() (restore func()) {
 		l.mu.Lock()
 		defer l.mu.Unlock()
 		l.unsaved, l.spent = append(l.unsaved, unsaved...), append(l.spent, spent...)
-		if l.announced = announced; l.progress == nil {
+		if l.announced = announced; progress != nil {
+			maps.Copy(progress, l.progress)
 			l.progress = progress
 		}
 	}

@@ -6,6 +6,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"time"
 )
 
@@ -85,7 +86,11 @@ type Call struct {
 	Error    string          `json:"error,omitempty"`
 	Data     json.RawMessage `json:"data,omitempty"`
 	Images   []Image         `json:"images,omitempty"`
-	Approval string          `json:"approval,omitempty"`
+	// Agent is the delegate that made the call, if one did.
+	Agent string `json:"agent,omitempty"`
+	// Nested says that the call makes calls of its own, under its key.
+	Nested   bool   `json:"nested,omitempty"`
+	Approval string `json:"approval,omitempty"`
 }
 
 // OK reports whether the call did what was asked, or would have in a dry run.
@@ -136,4 +141,19 @@ func Cut(ctx context.Context) (Outcome, error) {
 		return Failed, errors.New("it ran out of time")
 	}
 	return Stopped, errors.New("stopped before it finished")
+}
+
+// Cost writes what is known of the cost, and never a zero for what isn't.
+func (u Usage) Cost() string {
+	known := fmt.Sprintf("$%.2f", u.USD)
+	if u.USD > 0 && u.USD < 0.1 {
+		known = fmt.Sprintf("$%.4f", u.USD)
+	}
+	switch u.Priced {
+	case u.Requests:
+		return known
+	case 0:
+		return "unknown"
+	}
+	return known + " + unknown"
 }

@@ -43,6 +43,16 @@ func (b *Book) Today() (total Usage, err error) {
 	return total, err
 }
 
+// UsageSince lists the use of each model by each job, day by day.
+func (b *Book) UsageSince(t time.Time) (rows []DailyUsage, err error) {
+	err = b.DB.View(func(tx *store.Tx) error {
+		bucket := tx.Bucket(usageBucket)
+		rows, err = store.Values[DailyUsage](bucket, bucket.Range(nil, []byte(t.Format(time.DateOnly))), 0)
+		return err
+	})
+	return rows, err
+}
+
 func usageOn(tx *store.Tx, day string) (total Usage, err error) {
 	rows, err := store.All[DailyUsage](tx.Bucket(usageBucket), []byte(day))
 	for _, row := range rows {
@@ -60,6 +70,8 @@ func (l *Live) readToday(tx *store.Tx) (err error) {
 // A Budget caps token use. Zero is no cap.
 type Budget struct {
 	DailyTokens, RunTokens int
+	// DailyUSD counts only the requests whose price is known.
+	DailyUSD float64
 }
 
 // A BudgetError means that a cap has been reached.
@@ -84,6 +96,8 @@ func (l *Live) Afford(b Budget) error {
 	switch {
 	case b.DailyTokens > 0 && today.Tokens() >= b.DailyTokens:
 		return &BudgetError{true, fmt.Sprintf("today's budget of %d tokens is used up, so no model is called until midnight; budget.daily_tokens raises it", b.DailyTokens)}
+	case b.DailyUSD > 0 && today.USD >= b.DailyUSD:
+		return &BudgetError{true, fmt.Sprintf("today's budget of $%g is used up, so no model is called until midnight; budget.daily_usd raises it", b.DailyUSD)}
 	case b.RunTokens > 0 && l.run.Usage.Tokens() >= b.RunTokens:
 		return &BudgetError{false, fmt.Sprintf("this run has used its budget of %d tokens; budget.run_tokens raises it", b.RunTokens)}
 	}

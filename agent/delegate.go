@@ -1,0 +1,124 @@
+package agent
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/limpet/limpet/internal/record"
+	"github.com/limpet/limpet/internal/store"
+	"github.com/limpet/limpet/internal/text"
+	"github.com/limpet/limpet/tools"
+)
+
+// A Delegate is an agent that the model can hand a task to.
+type Delegate struct {
+	Name, Prompt string
+	// Model is its parent's if empty.
+	Model string
+	// Tools, if not empty, are the only ones that it may use.
+	Tools    []string
+	MaxSteps int
+}
+
+const maxDepth = 3
+
+// A child is a delegate at work. It runs the same loop as its parent, within the
+// same run, so it has the same authority, budget and record, and stops with it.
+type child struct {
+	Delegate
+	depth int
+	// It finishes with an end, or parks on a question.
+	end      ending
+	question string
+}
+
+type turnKey struct{}
+
+func childConversation(run, key string) string { return "delegate:" + run + "/" + key }
+
+func (t *turn) maxSteps() int {
+	if t.child != nil && t.child.MaxSteps > 0 {
+		return t.child.MaxSteps
+	}
+	return t.opts.MaxSteps
+}
+
+type delegateArgs struct {
+	Agent   string `json:"agent"`
+	Prompt  string `json:"prompt"`
+	Context string `json:"context,omitempty" jsonschema:"what it needs to know; it doesn't see this conversation"`
+}
+
+// DelegateTool returns the tool delegate. known describes the delegates to the
+// model, and find returns one with the agent to run it on.
+func DelegateTool(known string, find func(name string) (*Agent, Delegate, error)) *tools.Tool {
+	spec := tools.Spec{ID: "delegate", Access: tools.Read, Nesting: true,
+		Description: "Hand a task to another agent with a fresh context, and get its answer. Several in one step work at once. Agents: " + known}
+	return tools.NewPlanned(spec, func(_ context.Context, _ tools.Caller, args delegateArgs) (tools.Plan, error) {
+		a, d, err := find(args.Agent)
+		return tools.Plan{Summary: d.Name + ": " + text.Line(args.Prompt, 150), Timeout: time.Hour,
+			Run: func(ctx context.Context, call tools.Call) (tools.Result, error) {
+				t, err := a.startChild(ctx, call, d, args)
+				if err != nil {
+					return tools.Result{}, err
+				}
+				return t.driveChild(ctx)
+			}}, err
+	})
+}
+
+// startChild begins a delegate's turn, or takes it up where it parked.
+func (a *Agent) startChild(ctx context.Context, call tools.Call, d Delegate, args delegateArgs) (t *turn, err error) {
+	t = a.newTurn(Hooks{})
+	t.child, t.live, t.caller = &child{Delegate: d, depth: 1}, record.From(ctx), call.Caller
+	if parent, ok := ctx.Value(turnKey{}).(*turn); ok && parent.live == t.live {
+		t.caller.Model = parent.caller.Model
+		// Its words are for its parent, but its calls are for all to see.
+		t.hooks.Event = func(e Event) {
+			if e.Kind == Called || e.Kind == Noticed {
+				parent.emit(e)
+			}
+		}
+		if parent.child != nil {
+			t.child.depth += parent.child.depth
+		}
+	}
+	if t.child.depth > maxDepth {
+		return nil, fmt.Errorf("delegation may go only %d deep; do this yourself", maxDepth)
+	}
+	t.caller.Conversation, t.caller.Model = childConversation(call.Run, call.Key), cmp.Or(d.Model, t.caller.Model)
+	if len(d.Tools) > 0 {
+		t.caller.Only = append(slices.Clone(t.caller.Only), d.Tools)
+	}
+	if t.models, err = a.opts.Models(t.caller.Model); err != nil {
+		return nil, err
+	}
+	t.progress.Part = call.Key
+	err = a.book.DB.View(func(tx *store.Tx) error { return cmp.Or(t.load(tx), t.live.Progress(tx, call.Key, &t.progress)) })
+	if err != nil || t.conv.Steps > 0 {
+		return t, err
+	}
+	in := Input{Text: args.Prompt, Caller: t.caller}
+	if args.Context != "" {
+		in.Text += "\n\nContext:\n" + args.Context
+	}
+	if err := cmp.Or(in.check(), t.adapt()); err != nil {
+		return nil, err
+	}
+	t.conv.Open = call.Run
+	t.add([]Message{t.userMessage(in, t.caller)})
+	return t, t.live.Save(t.changes())
+}
+
+func (t *turn) driveChild(ctx context.Context) (tools.Result, error) {
+	if err := t.loop(context.WithValue(ctx, turnKey{}, t)); err != nil {
+		return tools.Result{}, errors.Join(err, t.live.Save(t.live.Withdraw))
+	} else if t.child.question != "" {
+		return tools.Result{}, &tools.WaitingError{Approval: t.child.question}
+	}
+	return tools.Result{Output: t.text}, t.child.end.reason
+}
