@@ -46,7 +46,8 @@ func (l *Log) Apply(ctx context.Context, run string, c Change) error {
 	if err != nil {
 		return err
 	}
-	if prev.String() != c.Stamp {
+	// An append loses nothing, so two at once may both go ahead.
+	if prev.String() != c.Stamp && !c.Append {
 		return ErrStale
 	}
 	was, err := l.load(run)
