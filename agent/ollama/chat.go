@@ -150,7 +150,7 @@ func (a *answer) add(line []byte) error {
 	m := cmp.Or(a.last.Message, &message{})
 	switch {
 	case a.last.Error != "":
-		return &wire.Refusal{Body: bytes.Clone(line)}
+		return &wire.RefusalError{Body: bytes.Clone(line)}
 	case err != nil, a.last.Message == nil && !a.last.Done:
 		return wire.Garbage(line)
 	}

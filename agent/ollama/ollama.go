@@ -132,7 +132,7 @@ func (c *client) overflow(ctx context.Context) error {
 
 // explain turns any error into the one that a caller sees.
 func (c *client) explain(ctx context.Context, err error) error {
-	r, ok := errors.AsType[*wire.Refusal](err)
+	r, ok := errors.AsType[*wire.RefusalError](err)
 	if !ok {
 		return c.server.Explain(ctx, err, "")
 	}

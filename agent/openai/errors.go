@@ -149,7 +149,7 @@ func (e *apiError) window() int {
 	return n
 }
 
-func httpError(r *wire.Refusal) *apiError {
+func httpError(r *wire.RefusalError) *apiError {
 	e := cmp.Or(parseError(r.Body), &apiError{Message: wire.Loose(r.Error())})
 	e.status, e.retryAfter = r.Status, r.RetryAfter
 	return e

@@ -38,7 +38,7 @@ func (x *exchange) library() *goopenai.Client {
 
 func (x *exchange) Do(req *http.Request) (*http.Response, error) {
 	body, err := x.Exchange.Do(req, x.body)
-	var refusal *wire.Refusal
+	var refusal *wire.RefusalError
 	if errors.As(err, &refusal) {
 		return nil, httpError(refusal)
 	}

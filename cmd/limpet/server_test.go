@@ -2,16 +2,20 @@ package main
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"net"
 	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strings"
 	"syscall"
 	"testing"
 	"time"
 
+	"github.com/limpet/limpet/agent"
+	"github.com/limpet/limpet/agent/ollama"
 	"github.com/limpet/limpet/internal/testenv"
 )
 
@@ -48,7 +52,7 @@ func serve(t *testing.T, server *exec.Cmd, url string) {
 	t.Cleanup(func() {
 		_ = syscall.Kill(-server.Process.Pid, syscall.SIGKILL)
 		if <-ended; t.Failed() {
-			t.Log(log.String())
+			t.Logf("%s", log.Bytes()[max(log.Len()-2000, 0):])
 		}
 	})
 	for {
@@ -72,11 +76,12 @@ func startLlamaCpp(t *testing.T) string {
 	return url
 }
 
-func startOllama(t *testing.T) string {
+// startOllama leaves the context at the server's default, unless env sets it.
+func startOllama(t *testing.T, env ...string) string {
 	dir, host := puppet(t), "127.0.0.1:"+freePort(t)
 	program := testenv.Program(t, "ollama")
 	server, create := exec.Command(program, "serve"), exec.Command(program, "create", "puppet", "-f", filepath.Join(dir, "puppet.Modelfile"))
-	server.Env = []string{"HOME=" + t.TempDir(), "OLLAMA_HOST=" + host, "OLLAMA_NO_CLOUD=1", "OLLAMA_CONTEXT_LENGTH=16384"}
+	server.Env = append([]string{"HOME=" + t.TempDir(), "OLLAMA_HOST=" + host, "OLLAMA_NO_CLOUD=1"}, env...)
 	create.Env = server.Env
 	serve(t, server, "http://"+host)
 	if out, err := create.CombinedOutput(); err != nil {
@@ -85,21 +90,68 @@ func startOllama(t *testing.T) string {
 	return "http://" + host
 }
 
-func TestToolTurnOnRealServers(t *testing.T) {
-	for name, start := range map[string]func(*testing.T) string{"llama.cpp": startLlamaCpp, "ollama": startOllama} {
-		t.Run(name, func(t *testing.T) {
-			url := start(t)
-			for _, provider := range []string{"compatible", "openai", "ollama"} {
-				u := newUser(t)
-				u.write("notes.txt", "Water the tomatoes.\n")
-				u.write(filepath.Join(u.home, "config.toml"), fmt.Sprintf(
-					"[model]\nprovider = %q\nname = \"puppet\"\nbase_url = \"%s/v1\"\napi_key = \"none\"\ncontext_tokens = 16384\n", provider, url))
-				for range 2 {
-					result := u.ask(0, "--autonomy", "low", "-c", "c", "What is in my notes?")
-					equal(t, provider+" calls", states(result.Calls), "file_read:done")
-					equal(t, provider+" reply", result.Text, "Done.")
-				}
+func puppetUser(t *testing.T, provider, url string, window int) *user {
+	u := newUser(t)
+	u.write("notes.txt", "Water the tomatoes.\n")
+	u.write(filepath.Join(u.home, "config.toml"), fmt.Sprintf(
+		"[model]\nprovider = %q\nname = \"puppet\"\nbase_url = \"%s/v1\"\napi_key = \"none\"\ncontext_tokens = %d\n", provider, url, window))
+	return u
+}
+
+func toolTurn(t *testing.T, u *user, message string) {
+	t.Helper()
+	result := u.ask(0, "--autonomy", "low", "-c", "c", message)
+	equal(t, "calls", states(result.Calls), "file_read:done")
+	equal(t, "reply", result.Text, "Done.")
+}
+
+func toolTurns(t *testing.T, url string, providers ...string) {
+	for _, provider := range providers {
+		t.Run(provider, func(t *testing.T) {
+			u := puppetUser(t, provider, url, 16384)
+			for range 2 {
+				toolTurn(t, u, "What is in my notes?")
 			}
 		})
 	}
+}
+
+func TestToolTurnOnRealServers(t *testing.T) {
+	t.Run("llama.cpp", func(t *testing.T) { toolTurns(t, startLlamaCpp(t), "compatible", "openai", "anthropic") })
+	t.Run("ollama", func(t *testing.T) {
+		// Over Anthropic's format, Ollama takes every call for one of tool_call.
+		toolTurns(t, startOllama(t, "OLLAMA_CONTEXT_LENGTH=16384"), "compatible", "openai", "ollama")
+	})
+}
+
+// The puppet takes a token for each byte, so this is stricter than a real model.
+func TestSmallWindowOnRealOllama(t *testing.T) {
+	toolTurn(t, puppetUser(t, "ollama", startOllama(t), 4096), "What is in my notes?")
+}
+
+func TestRealOllamaRefusesWhatItWouldCut(t *testing.T) {
+	o := ollama.Options{Model: "puppet", BaseURL: startOllama(t), ContextTokens: 2048}
+	old := agent.Message{Role: agent.User, Text: strings.Repeat("word ", 600)}
+	req := agent.Request{Messages: []agent.Message{old, {Role: agent.Assistant, Text: "Yes."}, {Role: agent.User, Text: "Go on."}}}
+	_, err := ollama.New(o).Reply(t.Context(), req, nil)
+	if e, ok := errors.AsType[*agent.ModelError](err); !ok || e.Fault != agent.Overflow || e.Window != 2048 {
+		t.Errorf("got %#v, want an overflow of 2048", err)
+	}
+	// This is past the server's default size, so it passes only if ours is used.
+	o.ContextTokens, req.System = 8192, old.Text
+	if reply, err := ollama.New(o).Reply(t.Context(), req, nil); err != nil || reply.Usage.Input < 2*len(old.Text) {
+		t.Errorf("got %+v, %v", reply, err)
+	}
+}
+
+func TestLongConversationOnRealOllamaCompacts(t *testing.T) {
+	u := puppetUser(t, "ollama", startOllama(t), 8192)
+	var notices string
+	for range 5 {
+		notices += u.run(0, "ask", "--autonomy", "low", "-c", "c", strings.Repeat("word ", 360)).stderr
+	}
+	if !strings.Contains(notices, "earlier step") {
+		t.Errorf("no compaction was reported: %s", notices)
+	}
+	toolTurn(t, u, "What is in my notes?")
 }

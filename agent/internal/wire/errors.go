@@ -16,14 +16,14 @@ import (
 	"github.com/limpet/limpet/internal/text"
 )
 
-// A Refusal is a response with a status of 300 or more.
-type Refusal struct {
+// A RefusalError is a response with a status of 300 or more.
+type RefusalError struct {
 	Status     int
 	Body       []byte
 	RetryAfter time.Duration
 }
 
-func (r *Refusal) Error() string { return cmp.Or(Gist(r.Body), http.StatusText(r.Status)) }
+func (r *RefusalError) Error() string { return cmp.Or(Gist(r.Body), http.StatusText(r.Status)) }
 
 // Explain turns an error into the one that a Model returns: one short line
 // without the key, and then the remedy, if any. A client first makes a
@@ -140,3 +140,6 @@ func ContainsAny(s string, phrases ...string) bool {
 	}
 	return false
 }
+
+// Refusal is short for RefusalError.
+type Refusal = RefusalError

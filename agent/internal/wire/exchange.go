@@ -82,7 +82,7 @@ func (s Server) Begin(ctx context.Context) *Exchange {
 }
 
 // Send posts JSON to a path, or gets the path if body is nil. A status of 300
-// or more is a *Refusal. Otherwise Line or Whole reads the response.
+// or more is a *RefusalError. Otherwise Line or Whole reads the response.
 func (x *Exchange) Send(path string, header http.Header, body []byte) error {
 	req, err := http.NewRequestWithContext(x.ctx, http.MethodGet, x.server.URL+path, nil)
 	if err != nil {
@@ -123,7 +123,7 @@ func (x *Exchange) Do(req *http.Request, body []byte) (io.Reader, error) {
 	if resp.StatusCode >= http.StatusMultipleChoices {
 		defer resp.Body.Close()
 		words, _ := io.ReadAll(io.LimitReader(resp.Body, MaxError)) // The status says enough if this fails.
-		return nil, &Refusal{Status: resp.StatusCode, Body: words, RetryAfter: retryAfter(resp.Header)}
+		return nil, &RefusalError{Status: resp.StatusCode, Body: words, RetryAfter: retryAfter(resp.Header)}
 	}
 	x.response = resp.Body
 	return resp.Body, nil
