@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"strings"
 
 	"github.com/limpet/limpet/internal/search"
@@ -77,7 +78,10 @@ func callTool() *Tool {
 func (r *Registry) resolve(id string, args json.RawMessage) (*Tool, json.RawMessage, error) {
 	for {
 		t, err := r.find(id)
-		if err != nil || t.spec.ID != callToolID {
+		if err != nil {
+			return nil, args, err
+		} else if t.spec.ID != callToolID {
+			args, err = preset(args, t.spec.Presets[id])
 			return t, args, err
 		}
 		outer, err := parseArgs(args)
@@ -93,4 +97,17 @@ func (r *Registry) resolve(id string, args json.RawMessage) (*Tool, json.RawMess
 			args = json.RawMessage(quoted)
 		}
 	}
+}
+
+func preset(args, fixed json.RawMessage) (json.RawMessage, error) {
+	if fixed == nil {
+		return args, nil
+	}
+	given, err := parseArgs(args)
+	set, presetErr := parseArgs(fixed)
+	if err = cmp.Or(err, presetErr); err != nil {
+		return args, err
+	}
+	maps.Copy(given, set)
+	return marshal(given), nil
 }

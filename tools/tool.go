@@ -9,6 +9,8 @@ package tools
 import (
 	"context"
 	"encoding/json"
+	"maps"
+	"slices"
 	"sync"
 	"time"
 
@@ -54,6 +56,8 @@ type Spec struct {
 	Access Access
 	// Aliases are other ids that resolve to this tool.
 	Aliases []string
+	// Presets are aliases that fix some arguments, given as a JSON object.
+	Presets map[string]json.RawMessage
 	// Everyday tools are sent to the model with their schemas. It finds the
 	// others with tool_search.
 	Everyday bool
@@ -92,6 +96,11 @@ func New[A any](spec Spec, run func(context.Context, Call, A) (Result, error)) *
 func NewPlanned[A any](spec Spec, plan func(context.Context, Caller, A) (Plan, error)) *Tool {
 	if spec.Access == "" {
 		spec.Access = Destructive
+	}
+	for _, alias := range slices.Sorted(maps.Keys(spec.Presets)) {
+		if !slices.Contains(spec.Aliases, alias) {
+			spec.Aliases = append(slices.Clip(spec.Aliases), alias)
+		}
 	}
 	return &Tool{spec: spec, schema: schemaFor[A](), plan: func(ctx context.Context, caller Caller, raw json.RawMessage) (Plan, error) {
 		var args A

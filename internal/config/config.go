@@ -41,6 +41,8 @@ type Config struct {
 	Pushover    Pushover            `toml:"pushover"`
 	Slack       Slack               `toml:"slack"`
 	Peripherals Peripherals         `toml:"peripherals"`
+	Search      Search              `toml:"search"`
+	Proxy       Proxy               `toml:"proxy"`
 	Home        string              `toml:"-"`
 
 	source source
@@ -70,12 +72,15 @@ type Policy struct {
 
 // Tools is the [tools] section.
 type Tools struct {
-	AllowShell bool     `toml:"allow_shell" default:"true"`
-	FileRoots  []string `toml:"file_roots" is:"path"`
-	ReadRoots  []string `toml:"read_roots" is:"path"`
-	PassEnv    []string `toml:"pass_env" is:"variable"`
-	Offer      string   `toml:"offer" default:"everyday" oneof:"everyday all"`
-	Timeout    Duration `toml:"timeout" default:"120s"`
+	AllowShell     bool     `toml:"allow_shell" default:"true"`
+	FileRoots      []string `toml:"file_roots" is:"path"`
+	ReadRoots      []string `toml:"read_roots" is:"path"`
+	PassEnv        []string `toml:"pass_env" is:"variable"`
+	AllowHosts     []string `toml:"allow_hosts" is:"word"`
+	BrowserBackend string   `toml:"browser_backend" default:"native" oneof:"native rust_native agent_browser computer_use"`
+	BrowserPath    string   `toml:"browser_path" is:"path"`
+	Offer          string   `toml:"offer" default:"everyday" oneof:"everyday all"`
+	Timeout        Duration `toml:"timeout" default:"120s"`
 }
 
 // Duration is a positive length of time, written as "90s", "2d" or a number of seconds.

@@ -82,11 +82,13 @@ func TestDefaults(t *testing.T) {
 		`"models":{}`,
 		`"peripherals":{"boards":[],"history":true,"keep":"400d","root":"/","sample_every":"1m","sensors":[],"writable_pins":[]}`,
 		`"policy":{"allow":["memory_store","brain_add"],"approval_timeout":"24h","ask":[],"deny":[]}`,
+		`"proxy":{"all_proxy":"","http_proxy":"","https_proxy":"","no_proxy":[],"services":[]}`,
 		`"pushover":{"token":"","url":"https://api.pushover.net/1/messages.json","user":""}`,
 		`"routes":{}`,
 		`"runs":{"keep":"30d"}`,
+		`"search":{"brave_api_key":"","brave_url":"https://api.search.brave.com/res/v1/web/search","duckduckgo_url":"https://html.duckduckgo.com/html/","provider":"","searxng_url":"","tavily_api_key":"","tavily_url":"https://api.tavily.com/search"}`,
 		`"slack":{"allowed_users":[],"api_url":"https://slack.com/api/","app_token":"","bot_token":"","follow_threads":true,"low_autonomy":[],"medium_autonomy":[],"silence":"30s"}`,
-		`"tools":{"allow_shell":true,"file_roots":[],"offer":"everyday","pass_env":[],"read_roots":[],"timeout":"120s"}`,
+		`"tools":{"allow_hosts":[],"allow_shell":true,"browser_backend":"native","browser_path":"","file_roots":[],"offer":"everyday","pass_env":[],"read_roots":[],"timeout":"120s"}`,
 	}
 	if got, want := asJSON(t, c.Get, ""), "{"+strings.Join(sections, ",")+"}"; got != want {
 		t.Errorf("got  %s\nwant %s", got, want)

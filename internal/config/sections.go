@@ -89,3 +89,23 @@ type Board struct {
 	Baud     int    `toml:"baud" default:"115200" min:"1"`
 	Writable []int  `toml:"writable_pins" min:"0" max:"1000"`
 }
+
+// Search is the [search] section.
+type Search struct {
+	Provider      string `toml:"provider" oneof:"duckduckgo brave tavily searxng"`
+	BraveKey      string `toml:"brave_api_key" is:"secret"`
+	BraveURL      string `toml:"brave_url" default:"https://api.search.brave.com/res/v1/web/search" is:"url"`
+	TavilyKey     string `toml:"tavily_api_key" is:"secret"`
+	TavilyURL     string `toml:"tavily_url" default:"https://api.tavily.com/search" is:"url"`
+	SearXNGURL    string `toml:"searxng_url" is:"url"`
+	DuckDuckGoURL string `toml:"duckduckgo_url" default:"https://html.duckduckgo.com/html/" is:"url"`
+}
+
+// Proxy is the [proxy] section.
+type Proxy struct {
+	HTTP     string   `toml:"http_proxy" is:"proxy"`
+	HTTPS    string   `toml:"https_proxy" is:"proxy"`
+	All      string   `toml:"all_proxy" is:"proxy"`
+	NoProxy  []string `toml:"no_proxy" is:"word"`
+	Services []string `toml:"services" oneof:"model slack pushover web search browser"`
+}

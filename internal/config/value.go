@@ -189,7 +189,9 @@ func (d *decoder) refine(tag reflect.StructTag, at key, s string) (string, error
 	case "path":
 		return absolute(d.home, s)
 	case "url":
-		return s, d.checkURL(at, s)
+		return s, d.checkURL(at, s, "http", "https")
+	case "proxy":
+		return s, d.checkURL(at, s, "http", "https", "socks5", "socks5h")
 	case "zone":
 		if zone, err := text.Zone(s); err == nil {
 			return zone.String(), nil
@@ -235,10 +237,10 @@ func choose(s string, choices []string) (string, error) {
 	return "", &valueError{want: either(choices), hint: text.Suggest(s, choices)}
 }
 
-func (d *decoder) checkURL(at key, s string) error {
+func (d *decoder) checkURL(at key, s string, schemes ...string) error {
 	u, err := url.Parse(s)
-	if err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Hostname() == "" {
-		return &valueError{want: "a URL that starts with http:// or https://"}
+	if err != nil || !slices.Contains(schemes, u.Scheme) || u.Hostname() == "" {
+		return &valueError{want: "a URL that starts with " + strings.Join(schemes, ":// or ") + "://"}
 	}
 	if password, ok := u.User.Password(); ok {
 		d.keepSecret(at.String(), password)
