@@ -172,3 +172,24 @@ func (c *child) wait(ctx context.Context) error {
 	}
 	return waitErr
 }
+
+// Start begins a long-lived command, which dies with this process. done closes
+// once it has ended and its temp folder has gone; stop kills it and waits for
+// that. A program that can't be executed shows as an early end.
+func (a *Area) Start(c Command) (stop func(), done <-chan struct{}, err error) {
+	ctx, cancel := context.WithCancel(context.Background())
+	child, err := a.start(ctx, c)
+	if err != nil {
+		cancel()
+		return nil, nil, err
+	}
+	ended := make(chan struct{})
+	go func() {
+		defer close(ended)
+		defer cancel()
+		if err := child.wait(ctx); err != nil && ctx.Err() == nil && c.Stderr != nil {
+			fmt.Fprintln(c.Stderr, err)
+		}
+	}()
+	return func() { cancel(); <-ended }, ended, nil
+}
