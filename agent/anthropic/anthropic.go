@@ -37,6 +37,8 @@ type client struct {
 	server        wire.Server
 	origin        string
 	noTemperature atomic.Bool
+	// noToolCallName says that the server is an Ollama that misnames calls.
+	noToolCallName atomic.Bool
 }
 
 // New returns a client that is safe for concurrent use.
@@ -52,9 +54,21 @@ func newClient(o Options) *client {
 	return &client{Options: o, server: server, origin: "anthropic " + server.Address + " " + o.Model}
 }
 
-// Reply resends at once when the server refuses a part of the request that can
-// be done without. Each part goes only once, so resending ends.
 func (c *client) Reply(ctx context.Context, req agent.Request, onText func(string)) (agent.Reply, error) {
+	if !c.noToolCallName.Load() {
+		reply, err := c.ask(ctx, req, onText)
+		if err != nil || !c.server.MisnamedByOllama(ctx, c.Model, reply) {
+			return reply, err
+		}
+		c.noToolCallName.Store(true)
+	}
+	reply, err := c.ask(ctx, wire.HideToolCall(req), onText)
+	return wire.RestoreToolCall(reply), err
+}
+
+// ask resends at once when the server refuses a part of the request that can
+// be done without. Each part goes only once, so resending ends.
+func (c *client) ask(ctx context.Context, req agent.Request, onText func(string)) (agent.Reply, error) {
 	if onText == nil {
 		onText = func(string) {}
 	}
@@ -103,7 +117,7 @@ func (c *client) send(x *wire.Exchange, path string, body []byte) error {
 		header.Set("X-Api-Key", c.server.Key)
 	}
 	err := x.Send(path, header, body)
-	if r, ok := errors.AsType[*wire.Refusal](err); ok {
+	if r, ok := errors.AsType[*wire.RefusalError](err); ok {
 		e := cmp.Or(parseError(r.Body), &apiError{Message: r.Error()})
 		e.status, e.retryAfter = r.Status, r.RetryAfter
 		return e

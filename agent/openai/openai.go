@@ -61,7 +61,7 @@ func (c *client) Reply(ctx context.Context, req agent.Request, onText func(strin
 	c.mu.Unlock()
 	for resent := false; ; resent = true {
 		reply, err := c.attempt(ctx, req, d, onText)
-		if err == nil && !d.noToolCallName && c.misnamedByOllama(ctx, reply) {
+		if err == nil && !d.noToolCallName && wire.NewServer(c.BaseURL, c.APIKey, c.Client).MisnamedByOllama(ctx, c.Model, reply) {
 			d.noToolCallName = true
 			continue
 		}

@@ -123,6 +123,8 @@ func (a *Anthropic) serve(w http.ResponseWriter, r *http.Request) {
 // choose checks a request, and returns its reply or the function that gives it.
 func (a *Anthropic) choose(r *http.Request, x *anthropicExchange) (Reply, func(Request) Reply) {
 	switch key, route := r.Header.Get("X-Api-Key"), r.Method+" "+r.URL.Path; {
+	case route == "GET /api/ps": // A client may ask whether this is Ollama.
+		return AnthropicError(http.StatusNotFound, "not_found_error", "Not found"), nil
 	case key == "" || a.key != "" && key != a.key:
 		return AnthropicError(http.StatusUnauthorized, "authentication_error", "invalid x-api-key "+key), nil
 	case r.Header.Get("Anthropic-Version") != "2023-06-01":

@@ -140,6 +140,3 @@ func ContainsAny(s string, phrases ...string) bool {
 	}
 	return false
 }
-
-// Refusal is short for RefusalError.
-type Refusal = RefusalError
