@@ -39,6 +39,9 @@ type client struct {
 	noTemperature atomic.Bool
 	// noToolCallName says that the server is an Ollama that misnames calls.
 	noToolCallName atomic.Bool
+	// computer is set by NewComputer, with the beta header that it needs, if any.
+	computer *tool
+	beta     string
 }
 
 // New returns a client that is safe for concurrent use.
@@ -115,6 +118,9 @@ func (c *client) send(x *wire.Exchange, path string, body []byte) error {
 	header := http.Header{"Anthropic-Version": {"2023-06-01"}}
 	if c.server.Key != "" {
 		header.Set("X-Api-Key", c.server.Key)
+	}
+	if c.beta != "" {
+		header.Set("Anthropic-Beta", c.beta)
 	}
 	err := x.Send(path, header, body)
 	if r, ok := errors.AsType[*wire.RefusalError](err); ok {

@@ -31,6 +31,8 @@ type body struct {
 	prefix digest
 	// hasThinking and hasImages say what a resend could do without.
 	hasThinking, hasImages bool
+	// toolset is the one that every call and result belongs to, if any.
+	toolset string
 }
 
 type kind struct {
@@ -38,9 +40,14 @@ type kind struct {
 }
 
 type tool struct {
-	Name        string          `json:"name"`
+	Type        string          `json:"type,omitempty"`
+	Name        string          `json:"name,omitempty"`
 	Description string          `json:"description,omitempty"`
-	Schema      json.RawMessage `json:"input_schema"`
+	Schema      json.RawMessage `json:"input_schema,omitempty"`
+
+	Width  int  `json:"display_width_px,omitempty"`
+	Height int  `json:"display_height_px,omitempty"`
+	Zoom   bool `json:"enable_zoom,omitempty"`
 }
 
 type message struct {
@@ -60,6 +67,8 @@ type block struct {
 	ID    string          `json:"id,omitempty"`
 	Name  string          `json:"name,omitempty"`
 	Input json.RawMessage `json:"input,omitempty"`
+
+	Toolset string `json:"toolset_name,omitempty"`
 
 	CallID  string  `json:"tool_use_id,omitempty"`
 	Failed  bool    `json:"is_error,omitempty"`
@@ -84,7 +93,12 @@ func (c *client) body(req agent.Request, without refused) *body {
 		b.Thinking, b.Output.Effort = kind{"adaptive"}, strings.Replace(effort, "minimal", "low", 1)
 	}
 	for _, def := range req.Tools {
-		b.Tools = append(b.Tools, tool{wire.SafeName(def.Name), def.Description, wire.Schema(def.Parameters, false)})
+		b.Tools = append(b.Tools, tool{Name: wire.SafeName(def.Name), Description: def.Description, Schema: wire.Schema(def.Parameters, false)})
+	}
+	if c.computer != nil {
+		if b.Tools = []tool{*c.computer}; c.computer.Type == computerToolset {
+			b.toolset = "computer"
+		}
 	}
 	// This breakpoint outlasts compaction, and serves other conversations too.
 	if b.System = textBlock(req.System); b.System != nil {
@@ -172,7 +186,7 @@ func (b *body) userBlocks(m agent.Message, noImages bool) []block {
 	}
 	switch {
 	case m.Role == agent.Tool && b.Tools != nil:
-		return []block{{Type: "tool_result", CallID: safeID(m.CallID), Failed: m.Failed, Content: append(textBlock(m.Text), images...)}}
+		return []block{{Type: "tool_result", CallID: safeID(m.CallID), Toolset: b.toolset, Failed: m.Failed, Content: append(textBlock(m.Text), images...)}}
 	case m.Role == agent.Tool:
 		m.Text = fmt.Sprintf("[Tool output for %s, not words of the user]\n%s", m.CallID, m.Text)
 	}
@@ -191,7 +205,7 @@ func (b *body) callBlocks(calls []agent.ToolCall) (blocks []block) {
 		if !json.Valid(input) || input[0] != '{' {
 			input = json.RawMessage("{}")
 		}
-		blocks = append(blocks, block{Type: "tool_use", ID: safeID(call.ID), Name: wire.SafeName(call.Name), Input: input})
+		blocks = append(blocks, block{Type: "tool_use", ID: safeID(call.ID), Name: wire.SafeName(call.Name), Input: input, Toolset: b.toolset})
 	}
 	return blocks
 }

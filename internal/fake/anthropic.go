@@ -88,7 +88,7 @@ func (a *Anthropic) serve(w http.ResponseWriter, r *http.Request) {
 	if err != nil {
 		return // The client was killed while it wrote.
 	}
-	x := &anthropicExchange{request: Request{Body: body}}
+	x := &anthropicExchange{request: Request{Body: body}, beta: r.Header.Get("Anthropic-Beta")}
 	var reply Reply
 	var handle func(Request) Reply
 	a.locked(func() { reply, handle = a.choose(r, x) })
@@ -210,7 +210,7 @@ func (x *anthropicExchange) render(reply Reply) string {
 			x.block(fmt.Sprintf(`{"type":"redacted_thinking","data":%q}`, data), "", "", "", "")
 			x.bind("thinking", data)
 		}
-		x.block(fmt.Sprintf(`{"type":"tool_use","id":%s,"name":%s,"input":{}}`, quote(call.ID), quote(call.Name)), "input_json_delta", "partial_json", call.Args, "")
+		x.block(fmt.Sprintf(`{"type":"tool_use","id":%s,"name":%s,"input":{}%s}`, quote(call.ID), quote(call.Name), x.toolsetField()), "input_json_delta", "partial_json", call.Args, "")
 		x.bindCall(call)
 		output, stop = output+tokens(len(call.Args)), "tool_use"
 	}

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"image"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -18,6 +19,13 @@ type anthropicExchange struct {
 	breakpoints int
 	// open has the calls that still need results, in order.
 	open []string
+
+	// beta is the header, computer the type of the computer tool, and display its stated size.
+	beta, computer string
+	display        image.Point
+	images         []image.Point
+	// failed says that a result of this turn was an error.
+	failed bool
 
 	events []string
 	blocks int
@@ -34,14 +42,19 @@ type anthropicBody struct {
 	OutputConfig *struct{ Effort string } `json:"output_config"`
 	Cache        *cacheControl            `json:"cache_control"`
 	System       []anthropicBlock
-	Tools        []struct {
-		Name, Description string
-		Schema            map[string]any `json:"input_schema"`
-	}
-	Messages []struct {
+	Tools        []anthropicTool
+	Messages     []struct {
 		Role    string
 		Content []anthropicBlock
 	}
+}
+
+type anthropicTool struct {
+	Type, Name, Description string
+	Schema                  map[string]any `json:"input_schema"`
+	Width                   int            `json:"display_width_px"`
+	Height                  int            `json:"display_height_px"`
+	Zoom                    bool           `json:"enable_zoom"`
 }
 
 type anthropicBlock struct {
@@ -50,6 +63,7 @@ type anthropicBlock struct {
 	Input                                 json.RawMessage
 	CallID                                string `json:"tool_use_id"`
 	Failed                                bool   `json:"is_error"`
+	Toolset                               string `json:"toolset_name"`
 	Content                               []anthropicBlock
 	Cache                                 *cacheControl `json:"cache_control"`
 	Source                                struct {
@@ -87,7 +101,7 @@ func (x *anthropicExchange) read() error {
 			return fmt.Errorf("messages.%d: roles must alternate from user, and content must not be empty", i)
 		}
 		for j, b := range m.Content {
-			if err := x.readBlock(m.Role, b); err != nil {
+			if err := errors.Join(x.readBlock(m.Role, b), x.checkComputer(b)); err != nil {
 				return fmt.Errorf("messages.%d.content.%d: %w", i, j, err)
 			}
 		}
@@ -120,6 +134,12 @@ func (x *anthropicExchange) readSettings(body anthropicBody) error {
 	x.request.Model = body.Model
 	x.bind(body.Model, body.Tools)
 	for _, tool := range body.Tools {
+		if tool.Type != "" {
+			if err := x.readComputer(tool); err != nil {
+				return err
+			}
+			continue
+		}
 		if !validName(tool.Name) || slices.Contains(x.request.Tools, tool.Name) {
 			return fmt.Errorf("the tool name %q is invalid or repeated", tool.Name)
 		}

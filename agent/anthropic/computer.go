@@ -1,0 +1,34 @@
+package anthropic
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/limpet/limpet/agent"
+	"github.com/limpet/limpet/agent/internal/wire"
+)
+
+const computerToolset = "computer_toolset_20260801"
+
+// NewComputer returns a client whose only tool is Anthropic's computer, for
+// screenshots of the given size. A Request's own tools are ignored.
+//
+// A call is named after its action. Older models name it "computer" instead,
+// and have the action among the arguments.
+func NewComputer(o Options, width, height int) (agent.Model, error) {
+	c, name := newClient(o), strings.ReplaceAll(strings.ToLower(o.Model), ".", "-")
+	old := &tool{Name: "computer", Width: width, Height: height}
+	switch {
+	case wire.ContainsAny(name, "opus-4-5", "opus-4-6", "opus-4-7", "sonnet-4-6"):
+		old.Type, old.Zoom = "computer_20251124", true
+		c.computer, c.beta = old, "computer-use-2025-11-24"
+	case wire.ContainsAny(name, "sonnet-4-5", "haiku-4-5"):
+		old.Type = "computer_20250124"
+		c.computer, c.beta = old, "computer-use-2025-01-24"
+	case wire.ContainsAny(name, "claude-3", "-4-0", "-4-1", "-4-2025"):
+		return nil, fmt.Errorf("%s is too old for computer use; set its name to a model of version 4.5 or later", o.Model)
+	default:
+		c.computer = &tool{Type: computerToolset}
+	}
+	return c, nil
+}
