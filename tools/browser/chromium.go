@@ -1,0 +1,187 @@
+package browser
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"sync"
+	"time"
+
+	"github.com/go-rod/rod"
+	"github.com/go-rod/rod/lib/cdp"
+
+	"github.com/limpet/limpet/internal/sandbox"
+	"github.com/limpet/limpet/internal/text"
+)
+
+// A chromium is a running browser.
+type chromium struct {
+	*rod.Browser
+	stop  func()
+	done  <-chan struct{}
+	users int
+}
+
+// findChromium returns the browser's path. It never downloads one.
+func findChromium(path string) (string, error) {
+	if path != "" {
+		found, err := exec.LookPath(path)
+		if err != nil {
+			return "", fmt.Errorf("can't use the configured browser; install Chromium or Chrome and give its path: %w", err)
+		}
+		return found, nil
+	}
+	for _, name := range []string{
+		"chromium", "chromium-browser", "google-chrome", "google-chrome-stable", "chrome",
+		"/Applications/Google Chrome.app/Contents/MacOS/Google Chrome", "/Applications/Chromium.app/Contents/MacOS/Chromium",
+	} {
+		if found, err := exec.LookPath(name); err == nil {
+			return found, nil
+		}
+	}
+	return "", errors.New("no Chromium or Chrome is on PATH; install one with `sudo apt install chromium` or `brew install --cask google-chrome`")
+}
+
+// chromiumFlags send all traffic through a gateway, and turn off the browser's own.
+func chromiumFlags(gateway string) []string {
+	flags := []string{
+		"--proxy-server=http://" + gateway, "--proxy-bypass-list=<-loopback>", "--disable-quic",
+		"--force-webrtc-ip-handling-policy=disable_non_proxied_udp", "--webrtc-ip-handling-policy=disable_non_proxied_udp",
+		"--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-extensions",
+		"--disable-default-apps", "--disable-breakpad", "--disable-features=MediaRouter",
+		"--no-first-run", "--no-default-browser-check", "--password-store=basic", "--use-mock-keychain",
+		"--disable-dev-shm-usage", "--disable-gpu", "--mute-audio",
+	}
+	if os.Geteuid() == 0 {
+		flags = append(flags, "--no-sandbox") // Chromium won't start as root otherwise
+	}
+	return flags
+}
+
+// overPipe moves standard input and output to where Chromium wants its control
+// pipe; a debugging port would be open to every local process. The profile and
+// crash reports go in the temp folder that the supervisor removes.
+const overPipe = `export XDG_CONFIG_HOME="$TMPDIR" XDG_CACHE_HOME="$TMPDIR"
+exec "$@" --user-data-dir="$TMPDIR/profile" 3<&0 4>&1 </dev/null >&2`
+
+func launch(ctx context.Context, o Options) (*chromium, error) {
+	path, err := findChromium(o.Path)
+	if err != nil {
+		return nil, err
+	}
+	gateway, closeGateway, err := o.Network.Gateway(func(string) bool { return false })
+	if err != nil {
+		return nil, err
+	}
+	stdin, commands := io.Pipe()
+	replies, stdout := io.Pipe()
+	var log lastWords
+	// Chromium's own sandbox holds the pages, and can't start inside ours.
+	kill, done, err := o.Bounds.In("/").Start(sandbox.Command{
+		Args: append([]string{"sh", "-c", overPipe, "sh", path, "--headless", "--remote-debugging-pipe", "--no-startup-window",
+			"--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"}, chromiumFlags(gateway)...),
+		Confinement: sandbox.None, Stdin: stdin, Stdout: stdout, Stderr: &log,
+	})
+	if err != nil {
+		closeGateway()
+		return nil, err
+	}
+	life, end := context.WithCancel(context.Background())
+	go func() {
+		<-done
+		end()
+		stdin.Close()
+		stdout.Close()
+		closeGateway()
+	}()
+	stop := func() {
+		replies.Close()
+		kill()
+	}
+	client := cdp.New().Start(pipe{commands, bufio.NewReader(replies)})
+	b := rod.New().ControlURL("").Monitor("").Context(life).Client(client).NoDefaultDevice()
+	defer context.AfterFunc(ctx, stop)()
+	if err := b.Connect(); err != nil {
+		stop()
+		return nil, fmt.Errorf("%s didn't start (%w): %s", path, err, log.String())
+	}
+	return &chromium{Browser: b, stop: stop, done: done}, nil
+}
+
+// answers reports whether the browser is still there.
+func (c *chromium) answers() bool {
+	b := c.Timeout(10 * time.Second)
+	defer b.CancelTimeout()
+	_, err := b.Version()
+	return err == nil
+}
+
+// acquire returns the shared browser, and starts one if none is alive.
+func (p *pool) acquire(ctx context.Context) (*chromium, error) {
+	p.launching.Lock()
+	defer p.launching.Unlock()
+	if p.chromium == nil || !p.chromium.answers() {
+		c, err := launch(ctx, p.Options)
+		if err != nil {
+			return nil, err
+		}
+		p.chromium = c
+	}
+	p.chromium.users++
+	return p.chromium, nil
+}
+
+// release stops a browser that has lost its last user.
+func (p *pool) release(c *chromium) {
+	p.launching.Lock()
+	defer p.launching.Unlock()
+	if c.users--; c.users > 0 {
+		return
+	}
+	c.stop()
+	if p.chromium == c {
+		p.chromium = nil
+	}
+}
+
+// A pipe carries DevTools messages, each ended by a NUL.
+type pipe struct {
+	w io.Writer
+	r *bufio.Reader
+}
+
+func (p pipe) Send(message []byte) error {
+	_, err := p.w.Write(append(message, 0))
+	return err
+}
+
+func (p pipe) Read() ([]byte, error) {
+	message, err := p.r.ReadBytes(0)
+	if err != nil {
+		return nil, err
+	}
+	return message[:len(message)-1], nil
+}
+
+// lastWords keeps the end of a log.
+type lastWords struct {
+	mu   sync.Mutex
+	tail string
+}
+
+func (l *lastWords) Write(p []byte) (int, error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.tail = text.Tail(l.tail+string(p), 1000)
+	return len(p), nil
+}
+
+func (l *lastWords) String() string {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.tail
+}

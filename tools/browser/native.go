@@ -1,0 +1,194 @@
+package browser
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/go-rod/rod"
+	"github.com/go-rod/rod/lib/proto"
+
+	"github.com/limpet/limpet/internal/text"
+	"github.com/limpet/limpet/tools"
+)
+
+// native drives Chromium itself.
+type native struct{}
+
+var errNoPage = errors.New("no page is open: the browser was closed, was idle or has crashed; use open first")
+
+func (native) do(ctx context.Context, s *session, a args) (tools.Result, error) {
+	if a.Action != "open" && (s.page == nil || !s.alive()) {
+		s.dropTab()
+		return tools.Result{}, errNoPage
+	}
+	page, err := s.tab(ctx)
+	if err != nil {
+		return tools.Result{}, err
+	}
+	var out string
+	switch a.Action {
+	case "screenshot":
+		png, err := page.Screenshot(false, nil)
+		if err != nil {
+			return tools.Result{}, err
+		}
+		return s.picture(png)
+	case "is_visible":
+		visible, err := s.visible(page, a.Selector)
+		return tools.Result{Output: strconv.FormatBool(visible), Data: visible}, err
+	case "snapshot", "find", "get_text", "get_title", "get_url":
+		out, err = s.look(page, a)
+	default:
+		if err = s.act(page, a); err == nil {
+			out, err = s.outcome(ctx)
+		}
+	}
+	if err != nil {
+		if errors.Is(ctx.Err(), context.DeadlineExceeded) {
+			s.dropTab() // a page that spins would hold up every later call
+		}
+		return tools.Result{}, err
+	}
+	return tools.Result{Output: outside(s.url(), out)}, nil
+}
+
+// outside marks text as a page's, in a wrapper that the text can't close.
+func outside(source, content string) string {
+	var b strings.Builder
+	const tag = "outside_content"
+	for i := range len(content) {
+		if content[i] == '<' {
+			if rest := strings.TrimLeft(content[i+1:], "/ \t\r\n"); len(rest) >= len(tag) && strings.EqualFold(rest[:len(tag)], tag) {
+				b.WriteString("&lt;")
+				continue
+			}
+		}
+		b.WriteByte(content[i])
+	}
+	source = strings.NewReplacer(`"`, "%22", "<", "%3C", ">", "%3E").Replace(text.Line(source, 300))
+	return fmt.Sprintf("<%s source=\"%s\">\n%s\n</%s>", tag, source, b.String(), tag)
+}
+
+// outcome says where an action has led.
+func (s *session) outcome(ctx context.Context) (string, error) {
+	if err := s.settle(ctx); err != nil {
+		return "", err
+	}
+	info, err := proto.TargetGetTargetInfo{TargetID: s.page.TargetID}.Call(s.watch.owner.Context(ctx))
+	if err != nil {
+		return "", fmt.Errorf("the page has closed; use open: %w", err)
+	}
+	s.setAddress(info.TargetInfo.URL)
+	lines := []string{"Now at " + text.Line(info.TargetInfo.URL, 500), "Title: " + text.Line(info.TargetInfo.Title, 200)}
+	w := s.watch
+	w.with(func() {
+		if w.status >= 400 {
+			lines = append(lines, fmt.Sprintf("HTTP status %d; get_text shows the reason.", w.status))
+		}
+		lines, w.notes = append(lines, w.notes...), nil
+	})
+	return strings.Join(lines, "\n"), nil
+}
+
+func (s *session) look(page *rod.Page, a args) (string, error) {
+	switch a.Action {
+	case "snapshot":
+		return s.snapshot(page, a.Selector)
+	case "find":
+		return s.find(page, cmp.Or(a.Selector, "text="+cmp.Or(a.Text, a.Value)))
+	case "get_title":
+		return evalText(page, "document.title")
+	case "get_url":
+		return evalText(page, "location.href")
+	}
+	if a.Selector == "" {
+		return evalText(page, "document.body?.innerText ?? document.documentElement.textContent")
+	}
+	el, err := s.element(page, a.Selector)
+	if err != nil {
+		return "", err
+	}
+	return el.Text()
+}
+
+func evalText(page *rod.Page, expression string) (string, error) {
+	got, err := page.Eval("() => " + expression)
+	if err != nil {
+		return "", err
+	}
+	return got.Value.Str(), nil
+}
+
+func (s *session) act(page *rod.Page, a args) error {
+	switch a.Action {
+	case "open":
+		went, err := proto.PageNavigate{URL: a.URL}.Call(page)
+		if err == nil && went.ErrorText != "" {
+			err = fmt.Errorf("can't open %s: %s (downloads are off, and a private address needs tools.allow_hosts or approval)", a.URL, went.ErrorText)
+		}
+		return err
+	case "back":
+		history, err := page.GetNavigationHistory()
+		if err != nil {
+			return err
+		}
+		if history.CurrentIndex < 1 || history.Entries[history.CurrentIndex-1].URL == "about:blank" {
+			return errors.New("there is no earlier page")
+		}
+		return proto.PageNavigateToHistoryEntry{EntryID: history.Entries[history.CurrentIndex-1].ID}.Call(page)
+	case "wait":
+		return s.wait(page, a)
+	}
+	var el *rod.Element
+	if a.Selector != "" {
+		var err error
+		if el, err = s.element(page, a.Selector); err != nil {
+			return err
+		}
+	}
+	switch a.Action {
+	case "click", "hover":
+		return point(page, el, a.Action == "click")
+	case "fill":
+		return check(el, fillScript, cmp.Or(a.Value, a.Text))
+	case "select":
+		return check(el, selectScript, cmp.Or(a.Value, a.Text))
+	case "scroll":
+		return scroll(page, el, a.Value)
+	case "type", "press":
+		return keyboard(page, el, a)
+	}
+	return fmt.Errorf("the native browser has no action %q", a.Action)
+}
+
+func (s *session) wait(page *rod.Page, a args) error {
+	const most = 30 * time.Second
+	selector := a.Selector
+	if selector == "" && a.Text != "" {
+		selector = "text=" + a.Text
+	}
+	if selector == "" {
+		ms, err := strconv.Atoi(a.Value)
+		if err != nil || ms < 0 || ms > int(most.Milliseconds()) {
+			return errors.New("wait's value is milliseconds, up to 30000")
+		}
+		return pause(page.GetContext(), time.Duration(ms)*time.Millisecond)
+	}
+	for end := time.Now().Add(most); time.Now().Before(end); {
+		// Other errors come and go while the document is being replaced.
+		visible, err := s.visible(page, selector)
+		var bad selectorError
+		if visible || errors.As(err, &bad) {
+			return err
+		}
+		if err := pause(page.GetContext(), 50*time.Millisecond); err != nil {
+			return err
+		}
+	}
+	return fmt.Errorf("%s didn't appear within %s", selector, most)
+}
