@@ -1,0 +1,142 @@
+package documents
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/limpet/limpet/internal/pdf"
+	"github.com/limpet/limpet/internal/place"
+	"github.com/limpet/limpet/internal/sandbox"
+	"github.com/limpet/limpet/internal/text"
+	"github.com/limpet/limpet/tools"
+)
+
+const (
+	defaultChars = 20_000
+	maxChars     = 2_000_000
+)
+
+type pdfArgs struct {
+	Path     string `json:"path" jsonschema:"The PDF file."`
+	Pages    string `json:"pages,omitempty" jsonschema:"Pages such as 1-3,7 or 10- (to the end). The default is all."`
+	MaxChars int    `json:"max_chars,omitempty" jsonschema:"The most characters to return. The default is 20000."`
+}
+
+func pdfRead(b sandbox.Bounds) *tools.Tool {
+	spec := tools.Spec{ID: "pdf_read", Access: tools.Read, Description: "Read the text of a PDF document, page by page. It does no OCR of scanned pages."}
+	return tools.NewPlanned(spec, func(_ context.Context, c tools.Caller, a pdfArgs) (tools.Plan, error) {
+		ranges, err := parsePages(a.Pages)
+		if err != nil {
+			return tools.Plan{}, err
+		}
+		if a.MaxChars < 0 {
+			return tools.Plan{}, errors.New("max_chars can't be negative")
+		}
+		p, err := place.ToRead(b, c, a.Path)
+		if err != nil {
+			return tools.Plan{}, err
+		}
+		return p.Plan(func(ctx context.Context, call tools.Call) (tools.Result, error) {
+			limit := min(cmp.Or(a.MaxChars, defaultChars), maxChars)
+			doc, err := readPDF(ctx, p, ranges, limit)
+			if err != nil {
+				return tools.Result{}, err
+			}
+			for i := range doc.Pages { // before a cut can split a secret
+				doc.Pages[i].Text = call.Redact(doc.Pages[i].Text)
+			}
+			return tools.Result{Output: showPages(doc, ranges, limit)}, nil
+		}), nil
+	})
+}
+
+func parsePages(s string) ([]pdf.Range, error) {
+	s = strings.ReplaceAll(strings.ToLower(strings.TrimSpace(s)), "–", "-")
+	if s == "" || s == "all" {
+		s = "1-"
+	}
+	var ranges []pdf.Range
+	for part := range strings.SplitSeq(strings.TrimSuffix(s, ","), ",") {
+		from, to, dash := strings.Cut(strings.TrimSpace(part), "-")
+		if !dash {
+			to = from
+		}
+		first, err1 := strconv.Atoi(strings.TrimSpace(from))
+		last, err2 := strconv.Atoi(cmp.Or(strings.TrimSpace(to), strconv.Itoa(math.MaxInt)))
+		if err1 != nil || err2 != nil || first < 1 || last < first {
+			return nil, fmt.Errorf("pages: %q is not a page or a rising range; count from 1, as in 1-3,7 or 10-", text.Line(part, 40))
+		}
+		ranges = append(ranges, pdf.Range{First: first, Last: last})
+	}
+	return ranges, nil
+}
+
+func readPDF(ctx context.Context, p place.Place, ranges []pdf.Range, limit int) (pdf.Document, error) {
+	f, size, err := open(p)
+	if err != nil {
+		return pdf.Document{}, err
+	}
+	defer f.Close()
+	data := make([]byte, size)
+	if _, err := io.ReadFull(f, data); err != nil {
+		return pdf.Document{}, p.Explain(err)
+	}
+	doc, err := pdf.Read(ctx, data, ranges, limit*utf8.UTFMax)
+	if err != nil {
+		return doc, fmt.Errorf("%s: %w", p.Name(), err)
+	}
+	for _, r := range ranges {
+		if r.First > doc.Total {
+			return doc, fmt.Errorf("%s has %s, so there is no page %d", p.Name(), text.Count(doc.Total, "page"), r.First)
+		}
+	}
+	if len(doc.Pages) == doc.Total && !slices.ContainsFunc(doc.Pages, func(p pdf.Page) bool { return p.Text != "" }) {
+		return doc, fmt.Errorf("%s: %w", p.Name(), pdf.ErrScanned)
+	}
+	return doc, nil
+}
+
+// showPages gives whole pages while they fit, and cuts only a first page that doesn't.
+func showPages(doc pdf.Document, ranges []pdf.Range, limit int) string {
+	var b strings.Builder
+	shown := 0
+	for i, page := range doc.Pages {
+		body := []rune(page.Text)
+		if len(body) == 0 {
+			body = []rune("[No text: this page is scanned, blank or a picture.]")
+		}
+		if i > 0 && len(body) > limit {
+			break
+		}
+		fmt.Fprintf(&b, "--- Page %d of %d ---\n", page.Number, doc.Total)
+		if page.Text != "" && len(body) > limit {
+			fmt.Fprintf(&b, "%s\n[Cut short. For this whole page, use pages \"%d\" and max_chars %d.]\n", string(body[:limit]), page.Number, len(body))
+		} else {
+			b.WriteString(string(body) + "\n")
+		}
+		if page.Damaged {
+			b.WriteString("[Part of this page could not be read.]\n")
+		}
+		shown, limit = page.Number, limit-len(body)
+	}
+	var rest []string
+	for _, r := range ranges {
+		if first, last := max(r.First, shown+1), min(r.Last, doc.Total); first == last {
+			rest = append(rest, strconv.Itoa(first))
+		} else if first < last {
+			rest = append(rest, fmt.Sprintf("%d-%d", first, last))
+		}
+	}
+	if len(rest) > 0 {
+		fmt.Fprintf(&b, "[Stopped at max_chars. For the rest, use pages %q.]\n", strings.Join(rest, ","))
+	}
+	return strings.TrimSuffix(b.String(), "\n")
+}
