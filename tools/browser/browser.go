@@ -29,15 +29,19 @@ type Options struct {
 	OutputDir func(run string) string
 	// Gate takes the calls that a back end makes of its own.
 	Gate func() *tools.Gate
+	// Pilot starts a model on a task, for computer_use.
+	Pilot func(ctx context.Context, call tools.Call, task string) (Pilot, error)
 }
 
 type args struct {
-	Action   string `json:"action" enum:"open,snapshot,click,fill,type,select,press,hover,scroll,wait,find,get_text,get_title,get_url,is_visible,screenshot,back,close"`
+	Action   string `json:"action" enum:"open,snapshot,click,fill,type,select,press,hover,scroll,wait,find,get_text,get_title,get_url,is_visible,screenshot,back,close,task,computer"`
 	URL      string `json:"url,omitempty" jsonschema:"for open: an http or https address"`
 	Selector string `json:"selector,omitempty" jsonschema:"CSS, text=Sign in, or a reference from a snapshot such as @e3"`
 	Value    string `json:"value,omitempty" jsonschema:"for fill and select: the value; scroll: up, down, left, right, top, bottom or pixels; wait: milliseconds"`
 	Text     string `json:"text,omitempty" jsonschema:"what to type, find or wait for"`
 	Key      string `json:"key,omitempty" jsonschema:"for press: a key such as Enter, Tab or Control+a"`
+
+	Input *gesture `json:"input,omitempty" jsonschema:"for computer, which is one step of a task"`
 }
 
 // A backend carries out actions. It gets one call at a time for each session.
@@ -61,6 +65,8 @@ func (p *pool) tool() *tools.Tool {
 	switch p.Backend {
 	case "", "native", "rust_native":
 		p.backend = native{}
+	case "computer_use":
+		p.backend, spec.Description = computerUse{}, spec.Description+computerHelp
 	default:
 		spec.Off = fmt.Sprintf("there is no browser back end %q; set tools.browser_backend to native, agent_browser or computer_use", p.Backend)
 	}
@@ -97,6 +103,9 @@ func (p *pool) plan(ctx context.Context, caller tools.Caller, a args) (tools.Pla
 	}
 	plan.Parts = []tools.Part{part}
 	plan.Run = func(ctx context.Context, call tools.Call) (tools.Result, error) { return p.run(ctx, call, a, private) }
+	if a.Action == "task" || a.Action == "computer" {
+		return p.planComputer(plan, caller, a)
+	}
 	return plan, nil
 }
 
