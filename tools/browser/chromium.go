@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net"
 	"os"
 	"os/exec"
 	"sync"
@@ -52,7 +53,7 @@ func chromiumFlags(gateway string) []string {
 		"--proxy-server=http://" + gateway, "--proxy-bypass-list=<-loopback>", "--disable-quic",
 		"--force-webrtc-ip-handling-policy=disable_non_proxied_udp", "--webrtc-ip-handling-policy=disable_non_proxied_udp",
 		"--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-extensions",
-		"--disable-default-apps", "--disable-breakpad", "--disable-features=MediaRouter",
+		"--disable-default-apps", "--disable-breakpad", "--disable-features=MediaRouter,AutofillServerCommunication,OptimizationHints",
 		"--no-first-run", "--no-default-browser-check", "--password-store=basic", "--use-mock-keychain",
 		"--disable-dev-shm-usage", "--disable-gpu", "--mute-audio",
 	}
@@ -68,12 +69,31 @@ func chromiumFlags(gateway string) []string {
 const overPipe = `export XDG_CONFIG_HOME="$TMPDIR" XDG_CACHE_HOME="$TMPDIR"
 exec "$@" --user-data-dir="$TMPDIR/profile" 3<&0 4>&1 </dev/null >&2`
 
+// deadEnd is the proxy for the browser's own traffic, and hangs up on all of
+// it. A gateway would let it reach public hosts.
+func deadEnd() (address string, stop func(), err error) {
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		return "", nil, err
+	}
+	go func() {
+		for {
+			conn, err := listener.Accept()
+			if err != nil {
+				return
+			}
+			conn.Close()
+		}
+	}()
+	return listener.Addr().String(), func() { listener.Close() }, nil
+}
+
 func launch(ctx context.Context, o Options) (*chromium, error) {
 	path, err := findChromium(o.Path)
 	if err != nil {
 		return nil, err
 	}
-	gateway, closeGateway, err := o.Network.Gateway(func(string) bool { return false })
+	gateway, closeGateway, err := deadEnd()
 	if err != nil {
 		return nil, err
 	}
