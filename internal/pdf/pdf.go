@@ -95,11 +95,9 @@ func Read(ctx context.Context, data []byte, ranges []Range, enough int) (Documen
 		return Document{}, ErrNotPDF
 	}
 	data = data[start:]
-	self, err := "/proc/self/exe", error(nil) // valid even after an upgrade replaces the file
-	if runtime.GOOS != "linux" {
-		if self, err = os.Executable(); err != nil {
-			return Document{}, err
-		}
+	program, err := self()
+	if err != nil {
+		return Document{}, err
 	}
 	job, err := json.Marshal(request{len(data), ranges, min(enough, maxText)})
 	if err != nil {
@@ -107,7 +105,7 @@ func Read(ctx context.Context, data []byte, ranges []Range, enough int) (Documen
 	}
 	limited, cancel := context.WithTimeout(ctx, maxTime)
 	defer cancel()
-	cmd := exec.CommandContext(limited, self)
+	cmd := exec.CommandContext(limited, program)
 	cmd.Args, cmd.Env, cmd.Stdin = []string{childName, string(job)}, []string{"GOTRACEBACK=none"}, bytes.NewReader(data)
 	out, err := cmd.Output()
 	var exit *exec.ExitError
@@ -127,4 +125,11 @@ func Read(ctx context.Context, data []byte, ranges []Range, enough int) (Documen
 		return Document{}, r.Err
 	}
 	return r.Document, nil
+}
+
+func self() (string, error) {
+	if runtime.GOOS == "linux" {
+		return "/proc/self/exe", nil // valid even after an upgrade replaces the file
+	}
+	return os.Executable()
 }
