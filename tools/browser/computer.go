@@ -46,7 +46,26 @@ func (p *pool) planComputer(plan tools.Plan, caller tools.Caller, a args) (_ too
 	plan.Summary, plan.Timeout = a.Input.summary(), 2*time.Minute
 	plan.Detail = string(encoded(a.Input)) + " on the open page " + p.address(sessionKey(caller, ""))
 	plan.Parts[0].Access, err = a.Input.access()
+	// A rule about an ordinary action, such as "browser:click", holds here too.
+	like := plan.Parts[0]
+	like.Words = []string{a.Input.like()}
+	plan.Parts = append(plan.Parts, like)
 	return plan, err
+}
+
+// like names the ordinary action that does the same.
+func (g gesture) like() string {
+	switch g.Action {
+	case "screenshot", "zoom", "cursor_position":
+		return "screenshot"
+	case "key", "hold_key":
+		return "press"
+	case "mouse_move":
+		return "hover"
+	case "type", "scroll", "wait":
+		return g.Action
+	}
+	return "click"
 }
 
 func (computerUse) do(ctx context.Context, s *session, a args) (tools.Result, error) {

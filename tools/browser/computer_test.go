@@ -2,6 +2,7 @@ package browser
 
 import (
 	"bytes"
+	"context"
 	"encoding/json"
 	"image"
 	"io"
@@ -14,7 +15,9 @@ import (
 	"github.com/go-rod/rod/lib/launcher"
 	"github.com/go-rod/rod/lib/proto"
 
+	"github.com/limpet/limpet/internal/record"
 	"github.com/limpet/limpet/internal/testenv"
+	"github.com/limpet/limpet/tools"
 )
 
 const gesturePage = `<!doctype html><body style="height:9000px;user-select:none">
@@ -89,4 +92,37 @@ func TestGesturesOnAScaledScreen(t *testing.T) {
 			t.Errorf("%s: got %q, want %q", c[0], got, c[1])
 		}
 	}
+}
+
+// A listPilot makes three moves in one step.
+type listPilot struct {
+	gate  *tools.Gate
+	heard [][]Outcome
+}
+
+func (p *listPilot) Next(_ context.Context, outcomes []Outcome) (string, []Move, error) {
+	if p.heard = append(p.heard, outcomes); len(p.heard) > 1 {
+		return "Finished.", nil, nil
+	}
+	return "", []Move{{"key", `{"text":"Tab"}`}, {"type", `{"text":"ann"}`}, {"screenshot", "{}"}}, nil
+}
+
+func (p *listPilot) Do(ctx context.Context, req tools.Request) (Outcome, error) {
+	calls, err := p.gate.Do(ctx, record.From(ctx), tools.Batch{Requests: []tools.Request{req}})
+	if err == nil && calls[0].State == record.CallWaiting {
+		err = &tools.WaitingError{Approval: calls[0].Approval}
+	}
+	return Outcome{Text: calls[0].Error, Failed: !calls[0].OK()}, err
+}
+
+func TestTaskGoesOnAfterAnApproval(t *testing.T) {
+	pilot := &listPilot{}
+	r := newSiteRig(t, Options{Backend: "computer_use", Pilot: func(context.Context, tools.Call, string) (Pilot, error) { return pilot, nil }})
+	pilot.gate = r.Gate
+	r.Gate.SetPolicy(tools.Policy{Ask: []string{"browser:type"}})
+	call := r.Answer(r.Call("browser", args{Action: "task", Text: "Sign in.", URL: r.site + "/login"}), record.Approved)
+	if !strings.Contains(call.Output, "Finished.") || len(pilot.heard) != 2 || len(pilot.heard[1]) != 3 {
+		t.Fatalf("got %+v after %+v", call, pilot.heard)
+	}
+	r.want(args{Action: "snapshot"}, "ann")
 }
