@@ -1,0 +1,96 @@
+// Package web holds the tools that make HTTP requests, read pages, search the
+// web and change the proxy settings.
+package web
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"html"
+	"io"
+	"net/http"
+	"net/url"
+	"regexp"
+	"sync"
+	"time"
+
+	"github.com/limpet/limpet/internal/network"
+	"github.com/limpet/limpet/internal/text"
+	"github.com/limpet/limpet/tools"
+)
+
+const (
+	maxBody        = 10 << 20
+	requestTimeout = time.Minute
+)
+
+// Options configure the tools. Only Network is required.
+type Options struct {
+	Network *network.Network
+	Search  Search
+	// PDF gives the text of a PDF file.
+	PDF func(ctx context.Context, data []byte) (string, error)
+	// Proxy returns the settings in force, and SaveProxy stores and applies new ones.
+	Proxy     func() network.Proxy
+	SaveProxy func(network.Proxy) error
+}
+
+// New returns http_request, web_fetch, web_search_tool and proxy_config.
+func New(o Options) []*tools.Tool {
+	return []*tools.Tool{requestTool(o), fetchTool(o), searchTool(o), proxyTool(o)}
+}
+
+// A reply is a response with its whole body.
+type reply struct {
+	url    *url.URL
+	status int
+	header http.Header
+	body   []byte
+}
+
+// send makes a request. The size limit holds for the decompressed body.
+func send(client *http.Client, req *http.Request) (reply, error) {
+	client.Timeout = requestTimeout
+	resp, err := client.Do(req)
+	if failed, ok := errors.AsType[*url.Error](err); ok {
+		// The URL in the error may hold a key.
+		return reply{}, fmt.Errorf("%s: %w", req.URL.Host, failed.Err)
+	} else if err != nil {
+		return reply{}, err
+	}
+	defer resp.Body.Close()
+	tooLarge := fmt.Errorf("the response is over the limit of %d MiB", maxBody>>20)
+	if resp.ContentLength > maxBody && req.Method != http.MethodHead {
+		return reply{}, tooLarge
+	}
+	body, err := io.ReadAll(io.LimitReader(resp.Body, maxBody+1))
+	if err != nil {
+		return reply{}, fmt.Errorf("reading from %s: %w", req.URL.Host, err)
+	}
+	if len(body) > maxBody {
+		return reply{}, tooLarge
+	}
+	return reply{resp.Request.URL, resp.StatusCode, resp.Header, body}, nil
+}
+
+// statusLine leaves out the server's own wording, which is outside content.
+func (r reply) statusLine() string {
+	return fmt.Sprintf("HTTP %d %s", r.status, http.StatusText(r.status))
+}
+
+var marker = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?i)<([\s\p{Cf}/]*outside_content)`) })
+
+// outside marks text that a stranger wrote, in a way that the text can't undo.
+func outside(source, content string) string {
+	return `<outside_content source="` + html.EscapeString(text.Line(source, 300)) + "\">\n" +
+		marker().ReplaceAllString(content, "&lt;$1") + "\n</outside_content>"
+}
+
+// shown hides a URL's password.
+func shown(rawURL string) string {
+	u, err := url.Parse(rawURL)
+	if err != nil || u.Opaque != "" {
+		return "(not a valid URL)"
+	}
+	return u.Redacted()
+}
