@@ -141,6 +141,10 @@ func restricts(rules []string, t *Tool, part Part) (sure, maybe string) {
 }
 
 func allows(rule string, t *Tool, part Part) bool {
+	// Allowing http.get mustn't allow every method.
+	if t.spec.Presets != nil && !wildcard(strings.ToLower(strings.TrimSpace(rule)), t.spec.ID) && names(rule, t) {
+		return false
+	}
 	if names(rule, t) && !part.Sensitive {
 		return true
 	}

@@ -19,6 +19,8 @@ import (
 	"github.com/limpet/limpet/channels/slack"
 	"github.com/limpet/limpet/channels/terminal"
 	"github.com/limpet/limpet/internal/config"
+	"github.com/limpet/limpet/internal/network"
+	"github.com/limpet/limpet/internal/pdf"
 	"github.com/limpet/limpet/internal/record"
 	"github.com/limpet/limpet/internal/sandbox"
 	"github.com/limpet/limpet/internal/secret"
@@ -57,6 +59,7 @@ type App struct {
 	options Options
 	// latest is the newest app of this process, for what outlives a change of config.
 	latest  *atomic.Pointer[App]
+	network *network.Network
 	pins    *gpio.Pins
 	history *history.Log
 	slack   func() *slack.Slack
@@ -102,13 +105,13 @@ func open(o Options, earlier *App) (*App, error) {
 	a.Outbox = &channels.Outbox{DB: db, Now: a.Book.Now, Settled: a.delivered}
 	a.slack = sync.OnceValue(func() *slack.Slack { return newSlack(cfg.Slack, func() *App { return a }, nil, nil) })
 	a.agent = sync.OnceValue(func() *agent.Agent { return a.agentOn(a.models) })
-	a.roster.Store(&roster{Config: cfg})
+	a.roster.Store(&roster{Config: cfg, connect: a.newModel})
 	a.Undo = undo.New(db)
-	a.Memory = memory.New(memory.Options{DB: db, Now: a.Book.Now, Embedder: a.embedder()})
 
-	if err := a.openHardware(earlier); err != nil {
+	if err := cmp.Or(a.openNetwork(earlier), a.openHardware(earlier)); err != nil {
 		return nil, err
 	}
+	a.Memory = memory.New(memory.Options{DB: db, Now: a.Book.Now, Embedder: a.embedder()})
 
 	registry := tools.NewRegistry()
 	a.Gate = tools.NewGate(tools.GateOptions{
@@ -145,8 +148,8 @@ func (a *App) builtins() []*tools.Tool {
 	return slices.Concat(
 		files.New(bounds, a.Undo),
 		shell.New(bounds, a.Config.Tools.AllowShell),
-		recall.New(recall.Options{Memory: a.Memory, Bounds: bounds}),
-		a.hardwareTools(),
+		recall.New(recall.Options{Memory: a.Memory, Bounds: bounds, Fetch: a.fetch, PDF: pdf.Text}),
+		a.hardwareTools(), a.webTools(),
 		cron.New(cron.Options{Maker: a.Jobs(), RunNow: a.RunJob}),
 		[]*tools.Tool{git.New(bounds), pushover.New(a.pushover()), send.New(bounds, a.sendFile), a.delegateTool(), a.routingTool()},
 	)

@@ -51,7 +51,7 @@ func (a *App) notify() string {
 
 func (a *App) pushover() pushover.Client {
 	p := a.Config.Pushover
-	return pushover.Client{URL: p.URL, Token: p.Token, User: p.User}
+	return pushover.Client{URL: p.URL, Token: p.Token, User: p.User, HTTP: a.network.Client("pushover")}
 }
 
 func (a *App) checkPushover() error {

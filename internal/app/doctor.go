@@ -136,7 +136,7 @@ func (a *App) checkModel(ctx context.Context, which string) (Health, string) {
 		return Failure, err.Error()
 	}
 	name := fmt.Sprintf("%s at %s", m.Name, m.BaseURL)
-	switch err := tryModel(ctx, m); {
+	switch err := a.tryModel(ctx, m); {
 	case errors.Is(err, errNoToolCall):
 		return Warning, name + ": " + err.Error()
 	case err != nil:

@@ -25,9 +25,11 @@ var (
 		"agent":        {"tools", "internal/record"},
 		"agent/":       {"agent", "agent/internal/", "tools", "internal/record"},
 		"tools":        {"internal/record"},
-		"tools/":       {"tools", "memory", "scheduler", "peripherals", "peripherals/", "internal/sandbox", "internal/place", "internal/undo", "internal/notes", "internal/jobs", "internal/pushover"},
+		"tools/": {"tools", "memory", "scheduler", "peripherals", "peripherals/", "internal/sandbox", "internal/place", "internal/undo", "internal/notes", "internal/jobs", "internal/pushover",
+			"internal/network", "internal/pdf"},
 
 		"peripherals":        {"peripherals/"},
+		"internal/network":   {"tools"},
 		"internal/jobs":      {"scheduler", "tools"},
 		"internal/service":   {"internal/config"},
 		"internal/notes":     {"memory"},

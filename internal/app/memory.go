@@ -142,7 +142,7 @@ func (a *App) embedder() memory.Embedder {
 	if chat.Provider == "ollama" && e.BaseURL == chat.BaseURL {
 		e.BaseURL = strings.TrimSuffix(e.BaseURL, "/v1") + "/v1"
 	}
-	return embedder{openai.Options{Model: e.Name, BaseURL: e.BaseURL, APIKey: e.APIKey}, e.Dimensions}
+	return embedder{openai.Options{Model: e.Name, BaseURL: e.BaseURL, APIKey: e.APIKey, Client: a.network.Client("model")}, e.Dimensions}
 }
 
 // Model includes the address, since local servers answer to any name.

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"net/http"
 	"slices"
 	"strings"
 	"sync"
@@ -21,31 +22,33 @@ import (
 	"github.com/limpet/limpet/tools"
 )
 
-func openaiOptions(m config.Model) openai.Options {
+func openaiOptions(m config.Model, client *http.Client) openai.Options {
 	return openai.Options{Provider: m.Provider, Model: m.Name, BaseURL: m.BaseURL, APIKey: m.APIKey,
-		MaxTokens: m.MaxTokens, Temperature: m.Temperature, ReasoningEffort: m.ReasoningEffort}
+		MaxTokens: m.MaxTokens, Temperature: m.Temperature, ReasoningEffort: m.ReasoningEffort, Client: client}
 }
 
-func newModel(m config.Model) agent.Model {
+func (a *App) newModel(m config.Model) agent.Model {
+	client := a.network.Client("model")
 	switch m.Provider {
 	case "anthropic":
 		return anthropic.New(anthropic.Options{Model: m.Name, BaseURL: m.BaseURL, APIKey: m.APIKey,
-			MaxTokens: m.MaxTokens, Temperature: m.Temperature, ReasoningEffort: m.ReasoningEffort})
+			MaxTokens: m.MaxTokens, Temperature: m.Temperature, ReasoningEffort: m.ReasoningEffort, Client: client})
 	case "ollama":
 		return ollama.New(ollama.Options{Model: m.Name, BaseURL: m.BaseURL, APIKey: m.APIKey, ContextTokens: cmp.Or(m.ContextTokens, smallWindow),
-			MaxTokens: m.MaxTokens, Temperature: m.Temperature, ReasoningEffort: m.ReasoningEffort})
+			MaxTokens: m.MaxTokens, Temperature: m.Temperature, ReasoningEffort: m.ReasoningEffort, Client: client})
 	}
-	return openai.New(openaiOptions(m))
+	return openai.New(openaiOptions(m, client))
 }
 
-func listModels(ctx context.Context, m config.Model) ([]string, error) {
+func (a *App) listModels(ctx context.Context, m config.Model) ([]string, error) {
+	client := a.network.Client("model")
 	switch m.Provider {
 	case "anthropic":
-		return anthropic.ListModels(ctx, anthropic.Options{BaseURL: m.BaseURL, APIKey: m.APIKey})
+		return anthropic.ListModels(ctx, anthropic.Options{BaseURL: m.BaseURL, APIKey: m.APIKey, Client: client})
 	case "ollama":
-		return ollama.ListModels(ctx, ollama.Options{BaseURL: m.BaseURL, APIKey: m.APIKey})
+		return ollama.ListModels(ctx, ollama.Options{BaseURL: m.BaseURL, APIKey: m.APIKey, Client: client})
 	}
-	return openai.ListModels(ctx, openaiOptions(m))
+	return openai.ListModels(ctx, openaiOptions(m, client))
 }
 
 // smallWindow is the largest context that gets the small profile unasked.
@@ -56,13 +59,14 @@ type roster struct {
 	*config.Config
 	// clients are kept, since one remembers what its server refuses.
 	clients sync.Map
+	connect func(config.Model) agent.Model
 }
 
 // reloadModels takes up a change that a tool has made to the routing.
 func (a *App) reloadModels() error {
 	cfg, err := config.Load(a.Config.Home)
 	if err == nil {
-		a.roster.Store(&roster{Config: cfg})
+		a.roster.Store(&roster{Config: cfg, connect: a.newModel})
 	}
 	return err
 }
@@ -72,7 +76,7 @@ func (r *roster) choice(name string) (agent.Choice, config.Model, error) {
 	if err = cmp.Or(err, m.Check()); err != nil {
 		return agent.Choice{}, m, err
 	}
-	client, _ := r.clients.LoadOrStore(cmp.Or(name, r.Agent.Model), newModel(m))
+	client, _ := r.clients.LoadOrStore(cmp.Or(name, r.Agent.Model), r.connect(m))
 	c := agent.Choice{Name: m.Name, Model: client.(agent.Model), ContextTokens: m.ContextTokens,
 		Small: m.Profile == "small" || m.Profile != "full" && m.ContextTokens <= smallWindow}
 	if m.InputPrice != nil && m.OutputPrice != nil {
@@ -143,11 +147,11 @@ func (a *App) delegateTool() *tools.Tool {
 var errNoToolCall = errors.New("it answered, but did not call the tool that it was asked to; it may not support tools")
 
 // tryModel makes one real request that asks for a tool call. Nothing is run.
-func tryModel(ctx context.Context, m config.Model) error {
+func (a *App) tryModel(ctx context.Context, m config.Model) error {
 	// A local server may have to load the model first.
 	ctx, cancel := context.WithTimeoutCause(ctx, 2*time.Minute, errors.New("it gave no answer in two minutes"))
 	defer cancel()
-	reply, err := newModel(m).Reply(ctx, agent.Request{
+	reply, err := a.newModel(m).Reply(ctx, agent.Request{
 		System: "This is a connection test.",
 		Tools: []tools.Definition{{Name: "ping", Description: "Confirm that tools work.",
 			Parameters: json.RawMessage(`{"type":"object","properties":{}}`)}},

@@ -84,7 +84,7 @@ func (w setup) choose(ctx context.Context, p config.Provider) (m config.Model, e
 		return m, err
 	}
 	fmt.Fprintf(w.Err, "Trying %s…\n", tty.Clean(m.Name))
-	if err := tryModel(ctx, m); errors.Is(err, errNoToolCall) {
+	if err := w.tryModel(ctx, m); errors.Is(err, errNoToolCall) {
 		fmt.Fprintln(w.Err, w.style.Yellow("Take care: "+err.Error()+"."))
 	} else if err != nil {
 		return m, &attemptError{err}
@@ -115,7 +115,7 @@ const maxChoices = 20
 func (w setup) model(ctx context.Context, p config.Provider, m config.Model) (string, error) {
 	listing, cancel := context.WithTimeout(ctx, 20*time.Second)
 	defer cancel()
-	names, err := listModels(listing, m)
+	names, err := w.listModels(listing, m)
 	if err != nil {
 		// Some servers have no list and still work.
 		fmt.Fprintln(w.Err, w.style.Yellow("Its models can't be listed: "+tty.Clean(err.Error())))

@@ -24,7 +24,7 @@ const uploads = "uploads"
 func newSlack(cfg config.Slack, current func() *App, inbox *channels.Inbox, log *slog.Logger) *slack.Slack {
 	return slack.New(slack.Options{
 		BotToken: cfg.BotToken, AppToken: cfg.AppToken, APIURL: cfg.APIURL, Silence: cfg.Silence.Duration,
-		Inbox: inbox, Log: log, Uploads: current().Book.OutputDir(uploads),
+		Client: current().network.Client("slack"), Inbox: inbox, Log: log, Uploads: current().Book.OutputDir(uploads),
 		Settings: func() slack.Settings {
 			a := current()
 			s := a.Config.Slack

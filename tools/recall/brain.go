@@ -1,11 +1,13 @@
 package recall
 
 import (
+	"bufio"
 	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"hash/crc32"
+	"io"
 	"strings"
 
 	"github.com/limpet/limpet/internal/notes"
@@ -13,6 +15,8 @@ import (
 	"github.com/limpet/limpet/internal/text"
 	"github.com/limpet/limpet/tools"
 )
+
+const maxPDF = 50 << 20
 
 type fileArgs struct {
 	URL   string `json:"url,omitempty"`
@@ -29,30 +33,42 @@ type origin struct {
 	read  func(context.Context) (string, error)
 }
 
-func (f family) origin(caller tools.Caller, a fileArgs) (origin, error) {
+func (f family) origin(ctx context.Context, caller tools.Caller, a fileArgs) (origin, error) {
 	switch given := len(a.URL) + len(a.Path) + len(a.Text); {
 	case given == 0 || given != max(len(a.URL), len(a.Path), len(a.Text)):
 		return origin{}, &tools.ArgumentError{Problem: "give exactly one of url, path and text"}
 	case a.URL != "":
-		return origin{}, errors.New("this Limpet can't fetch a URL; save the page as text and give its path")
+		part, read, err := f.Fetch(ctx, a.URL)
+		return origin{name: a.URL, source: a.URL, parts: []tools.Part{part}, read: read}, err
 	case a.Text != "":
 		first, _, _ := strings.Cut(strings.TrimLeft(a.Text, "# \n"), "\n")
 		return origin{name: text.Line(first, 80), source: "text",
 			read: func(context.Context) (string, error) { return notes.ReadText(strings.NewReader(a.Text)) }}, nil
 	}
 	p, err := place.ToRead(f.Bounds, caller, a.Path)
-	return origin{name: p.Name(), source: p.Path, parts: []tools.Part{p.Part}, read: func(context.Context) (string, error) {
+	return origin{name: p.Name(), source: p.Path, parts: []tools.Part{p.Part}, read: func(ctx context.Context) (string, error) {
 		file, err := p.Open()
 		if err != nil {
 			return "", err
 		}
 		defer file.Close()
-		return notes.ReadText(file)
+		content := bufio.NewReader(file)
+		if magic, _ := content.Peek(5); string(magic) != "%PDF-" {
+			return notes.ReadText(content)
+		}
+		if info, err := file.Stat(); err == nil && info.Size() > maxPDF {
+			return "", errors.New("it is over the limit of 50 MiB for a PDF")
+		}
+		data, err := io.ReadAll(io.LimitReader(content, maxPDF))
+		if err != nil {
+			return "", err
+		}
+		return f.PDF(ctx, data)
 	}}, err
 }
 
-func (f family) file(_ context.Context, caller tools.Caller, a fileArgs) (tools.Plan, error) {
-	from, err := f.origin(caller, a)
+func (f family) file(ctx context.Context, caller tools.Caller, a fileArgs) (tools.Plan, error) {
+	from, err := f.origin(ctx, caller, a)
 	if err != nil {
 		return tools.Plan{}, err
 	}

@@ -20,6 +20,10 @@ import (
 type Options struct {
 	Memory *memory.Store
 	Bounds sandbox.Bounds
+	// Fetch says what reading a URL means to the gate, and how to read it.
+	Fetch func(ctx context.Context, url string) (tools.Part, func(context.Context) (string, error), error)
+	// PDF returns the text of a PDF.
+	PDF func(context.Context, []byte) (string, error)
 }
 
 type family Options
@@ -36,7 +40,7 @@ func New(o Options) []*tools.Tool {
 		tools.NewPlanned(tools.Spec{ID: "memory_forget", Access: tools.Destructive,
 			Description: "Forget a memory or a filed document, with all its versions."}, f.forget),
 		tools.NewPlanned(tools.Spec{ID: "brain_add", Access: tools.Write, Aliases: []string{"brain.add"},
-			Description: "File a document in memory, as passages that recall finds. Give one of url, path and text."}, f.file),
+			Description: "File a web page, PDF or text in memory, as passages that recall finds. Give one of url, path and text."}, f.file),
 	}
 }
 

@@ -1,0 +1,109 @@
+package main
+
+import (
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"path/filepath"
+	"strings"
+	"sync/atomic"
+	"testing"
+
+	"github.com/limpet/limpet/internal/fake"
+	"github.com/limpet/limpet/internal/testenv"
+)
+
+// tinyPDF is one page that says "Prune the quince in winter".
+func tinyPDF() string {
+	const content = "BT /F1 12 Tf 72 720 Td (Prune the quince in winter) Tj ET"
+	file, table := "%PDF-1.4\n", "xref\n0 6\n0000000000 65535 f \n"
+	for i, object := range []string{
+		"<</Type/Catalog/Pages 2 0 R>>", "<</Type/Pages/Kids[3 0 R]/Count 1>>",
+		"<</Type/Page/Parent 2 0 R/MediaBox[0 0 612 792]/Contents 4 0 R/Resources<</Font<</F1 5 0 R>>>>>>",
+		fmt.Sprintf("<</Length %d>>\nstream\n%s\nendstream", len(content), content), "<</Type/Font/Subtype/Type1/BaseFont/Helvetica>>",
+	} {
+		table += fmt.Sprintf("%010d 00000 n \n", len(file))
+		file += fmt.Sprintf("%d 0 obj\n%s\nendobj\n", i+1, object)
+	}
+	return fmt.Sprintf("%s%strailer\n<</Size 6/Root 1 0 R>>\nstartxref\n%d\n%%%%EOF\n", file, table, len(file))
+}
+
+func site(t *testing.T) *httptest.Server {
+	s := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.URL.Path == "/guide.pdf" {
+			fmt.Fprint(w, tinyPDF())
+			return
+		}
+		w.Header().Set("Content-Type", "text/html; charset=iso-8859-1")
+		fmt.Fprintf(w, "<title>Garden</title><h1>Caf\xe9 medlars</h1><p>You sent a %s. <a href=/more>More</a><p id=late></p><script>late.textContent='Made by a script'</script>", r.Method)
+	}))
+	t.Cleanup(s.Close)
+	return s
+}
+
+const allowLoopback = "[tools]\nallow_hosts = [\"127.0.0.1\"]\n"
+
+func TestPrivateHostsNeedAYesOrAListing(t *testing.T) {
+	url := site(t).URL
+	fetch := fake.Call("web_fetch", fmt.Sprintf(`{"url":%q}`, url))
+	u := newUser(t, fetch, fake.Say("ok"), fetch, fake.Say("ok"))
+	u.answer("approve", u.ask(3, "read it").Approval)
+	has(t, u.lastRequest().Last().Text, "<outside_content", "# Café medlars", "("+url+"/more)")
+	u.run(1, "--autonomy", "low", "tools", "call", "brain_add", "--arg", "url="+url, "--yes")
+
+	u.configure(allowLoopback)
+	equal(t, "listed", states(u.ask(0, "--autonomy", "low", "read it").Calls), "web_fetch:done")
+	has(t, u.call(0, "http.post", "url="+url, "body=x").Output, "You sent a POST")
+	u.configure(allowLoopback + "[policy]\nallow = [\"http.get\"]")
+	has(t, u.run(0, "tools", "explain", "http_request", "--arg", "url="+url, "--arg", "method=DELETE").stdout, "ask")
+}
+
+func TestPagesAndPDFsAreReadAndFiled(t *testing.T) {
+	u, url := newUser(t), site(t).URL
+	u.configure(allowLoopback)
+	u.write("guide.pdf", tinyPDF())
+	has(t, u.call(0, "pdf_read", "path=guide.pdf").Output, "Prune the quince in winter")
+	has(t, u.call(0, "web_fetch", "url="+url+"/guide.pdf").Output, "Prune the quince in winter")
+	u.call(0, "brain_add", "path=guide.pdf")
+	u.call(0, "brain_add", "url="+url)
+	equal(t, "the PDF's source", u.memories("search", "quince")[0].Source, u.path("guide.pdf"))
+	equal(t, "the page's source", u.memories("search", "medlar")[0].Source, url)
+	u.write("broken.pdf", tinyPDF()[:200])
+	u.call(1, "pdf_read", "path=broken.pdf")
+}
+
+func TestProxyIsChangedLiveAndSaved(t *testing.T) {
+	var asked atomic.Int32
+	proxy := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		asked.Add(1)
+		fmt.Fprint(w, `{"results":[{"title":"Through the proxy","url":"https://example.test/","content":"x"}]}`)
+	}))
+	defer proxy.Close()
+	u := newUser(t, fake.Call("proxy_config", fmt.Sprintf(`{"action":"set","http_proxy":%q,"services":["search"]}`, proxy.URL)),
+		fake.Call("web_search_tool", `{"query":"quince"}`), fake.Say("ok"))
+	u.configure("# Keep me.\n[search]\nsearxng_url = \"http://search.test\"")
+	u.answer("approve", u.ask(3, "use the proxy").Approval)
+	has(t, u.lastRequest().Last().Text, "Through the proxy")
+	equal(t, "requests to the proxy", asked.Load(), 1)
+	has(t, u.read(filepath.Join(u.home, "config.toml")), "# Keep me.", proxy.URL)
+	u.call(1, "proxy_config", "action=set", "http_proxy=http://127.0.0.1:1/${HOME}")
+	u.call(0, "proxy_config", "action=disable")
+	lacks(t, u.read(filepath.Join(u.home, "config.toml")), proxy.URL)
+}
+
+func TestBrowserShowsTheModelAPage(t *testing.T) {
+	testenv.Program(t, "chromium")
+	for _, backend := range []string{"native", "agent_browser"} {
+		t.Run(backend, func(t *testing.T) {
+			if backend == "agent_browser" {
+				testenv.Program(t, "agent-browser")
+			}
+			u := newUser(t, fake.Call("browser", fmt.Sprintf(`{"action":"open","url":%q}`, site(t).URL)),
+				fake.Call("browser", `{"action":"get_text","selector":"#late"}`), fake.Call("browser", `{"action":"screenshot"}`), fake.Say("ok"))
+			u.configure(fmt.Sprintf("%sbrowser_backend = %q", allowLoopback, backend))
+			equal(t, "calls", states(u.ask(0, "look").Calls), strings.TrimSpace(strings.Repeat("browser:done ", 3)))
+			has(t, string(u.lastRequest().Body), "Made by a script")
+			equal(t, "images", u.lastRequest().Last().Images, 1)
+		})
+	}
+}
