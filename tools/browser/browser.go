@@ -65,6 +65,8 @@ func (p *pool) tool() *tools.Tool {
 	switch p.Backend {
 	case "", "native", "rust_native":
 		p.backend = native{}
+	case "agent_browser":
+		p.backend = agentBrowser{}
 	case "computer_use":
 		p.backend, spec.Description = computerUse{}, spec.Description+computerHelp
 	default:
