@@ -60,7 +60,7 @@ func (x *anthropicExchange) checkComputer(b anthropicBlock) error {
 	case b.Type == "tool_use":
 		x.failed = false
 	case member && x.failed && (!b.Failed || len(b.Content) != 1 || b.Content[0].Text != skipped):
-		return errors.New("each result after a failed one must be the error: " + skipped)
+		return fmt.Errorf("each result after a failed one must be the error %q", skipped)
 	case b.Type == "image":
 		return x.checkScreenshot(b.Source.Data)
 	}

@@ -111,8 +111,8 @@ const (
 	leftButton = proto.InputMouseButtonLeft
 )
 
-func (h *hand) point(g gesture) error {
-	to, err := h.at, error(nil)
+func (h *hand) point(g gesture) (err error) {
+	to := h.at
 	if g.Coordinate != nil {
 		if to, err = h.place(g.Coordinate); err != nil {
 			return err
