@@ -23,7 +23,8 @@ type Price struct {
 	Input, Output, Cached, CacheWrite float64
 }
 
-func (p Price) of(u Usage) float64 {
+// Of is what some tokens cost.
+func (p Price) Of(u Usage) float64 {
 	fresh := max(u.Input-u.Cached-u.CacheWrite, 0)
 	return (float64(fresh)*p.Input + float64(u.Cached)*p.Cached + float64(u.CacheWrite)*p.CacheWrite + float64(u.Output)*p.Output) / 1e6
 }

@@ -113,7 +113,7 @@ func (t *turn) spend(req Request, reply Reply) {
 	}
 	m := t.models[0]
 	if use.Requests = 1; m.Price != nil && use.Priced == 0 {
-		use.USD, use.Priced = m.Price.of(use), 1
+		use.USD, use.Priced = m.Price.Of(use), 1
 	}
 	t.conv.Usage.Add(use)
 	t.live.Spend(m.Name, use)

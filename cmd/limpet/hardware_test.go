@@ -113,7 +113,7 @@ func TestMemoryOfARealCortexM(t *testing.T) {
 	count := func() string {
 		return u.call(0, "hardware_memory_read", "board=m4", "address=536870912", "length=4").Output
 	}
-	if first := count(); first == count() && first == count() {
+	if first, second, third := count(), count(), count(); first == second && second == third {
 		t.Error("the target isn't running after a read")
 	}
 	has(t, u.run(0, "tools", "explain", "hardware_memory_read", "--arg", "board=m4", "--arg", "address=0x40020010").stdout, "ask")

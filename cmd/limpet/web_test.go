@@ -100,10 +100,17 @@ func TestBrowserShowsTheModelAPage(t *testing.T) {
 			}
 			u := newUser(t, fake.Call("browser", fmt.Sprintf(`{"action":"open","url":%q}`, site(t).URL)),
 				fake.Call("browser", `{"action":"get_text","selector":"#late"}`), fake.Call("browser", `{"action":"screenshot"}`), fake.Say("ok"))
-			u.configure(fmt.Sprintf("%sbrowser_backend = %q", allowLoopback, backend))
+			u.configure(fmt.Sprintf("%sbrowser_backend = %q\n%s", allowLoopback, backend, nothingLeaves(t)))
 			equal(t, "calls", states(u.ask(0, "look").Calls), strings.TrimSpace(strings.Repeat("browser:done ", 3)))
 			has(t, string(u.lastRequest().Body), "Made by a script")
 			equal(t, "images", u.lastRequest().Last().Images, 1)
 		})
 	}
+}
+
+// nothingLeaves is config that keeps whatever Chromium asks for by itself on this machine.
+func nothingLeaves(t *testing.T) string {
+	sink := httptest.NewServer(http.NotFoundHandler())
+	t.Cleanup(sink.Close)
+	return fmt.Sprintf("[proxy]\nall_proxy = %q\nno_proxy = [\"127.0.0.1\"]\nservices = [\"browser\"]\n", sink.URL)
 }

@@ -131,8 +131,7 @@ func (p *pilot) request(ctx context.Context) (agent.Reply, error) {
 		if err == nil {
 			use := reply.Usage
 			if c := p.price; c != nil {
-				use.USD, use.Priced = (float64(use.Input-use.Cached-use.CacheWrite)*c.Input+float64(use.Cached)*c.Cached+
-					float64(use.CacheWrite)*c.CacheWrite+float64(use.Output)*c.Output)/1e6, 1
+				use.USD, use.Priced = c.Of(use), 1
 			}
 			live.Spend(p.config.Name, use)
 			return reply, live.Save(nil)

@@ -27,8 +27,6 @@ type Options struct {
 	Network *network.Network
 	// OutputDir names the folder for a run's screenshots.
 	OutputDir func(run string) string
-	// Gate takes the calls that a back end makes of its own.
-	Gate func() *tools.Gate
 	// Pilot starts a model on a task, for computer_use.
 	Pilot func(ctx context.Context, call tools.Call, task string) (Pilot, error)
 }

@@ -53,7 +53,7 @@ func chromiumFlags(gateway string) []string {
 		"--proxy-server=http://" + gateway, "--proxy-bypass-list=<-loopback>", "--disable-quic",
 		"--force-webrtc-ip-handling-policy=disable_non_proxied_udp", "--webrtc-ip-handling-policy=disable_non_proxied_udp",
 		"--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-extensions",
-		"--disable-default-apps", "--disable-breakpad", "--disable-features=MediaRouter,AutofillServerCommunication,OptimizationHints",
+		"--disable-default-apps", "--disable-breakpad", "--disable-features=MediaRouter,AutofillServerCommunication,OptimizationHints,PasswordLeakDetection",
 		"--no-first-run", "--no-default-browser-check", "--password-store=basic", "--use-mock-keychain",
 		"--disable-dev-shm-usage", "--disable-gpu", "--mute-audio",
 	}

@@ -17,7 +17,6 @@ import (
 	"github.com/limpet/limpet/internal/sandbox"
 	"github.com/limpet/limpet/internal/testenv"
 	"github.com/limpet/limpet/internal/toolstest"
-	"github.com/limpet/limpet/tools"
 )
 
 // A siteRig is the tool, a listed test site, and a server that isn't listed.
@@ -47,7 +46,6 @@ func newSiteRig(t testing.TB, o Options) *siteRig {
 	o.Network = network.New(network.Proxy{All: sink.URL, NoProxy: []string{"127.0.0.1"}}, []string{site.Listener.Addr().String()})
 	o.Bounds = sandbox.Bounds{Home: r.Home}
 	o.OutputDir = func(run string) string { return filepath.Join(r.Home, "output", run) }
-	o.Gate = func() *tools.Gate { return r.Gate }
 	r.pool = newPool(o)
 	r.Add(r.pool.tool())
 	r.Caller.Conversation = "first"
