@@ -369,3 +369,12 @@ func TestApprovalSurvivesACrashBeforeItIsActedOn(t *testing.T) {
 		t.Errorf("%+v, %v", result, err)
 	}
 }
+
+func TestAReplyThatBreaksOffIsCounted(t *testing.T) {
+	r := newRig(t, func(Request) (Reply, error) {
+		return Reply{Message: Message{Text: "half"}}, &ModelError{Fault: Unavailable}
+	}, say("whole"))
+	if use := r.send(t.Context(), "go", record.Done).Usage; use.Requests != 2 {
+		t.Errorf("counted %+v", use)
+	}
+}

@@ -44,6 +44,7 @@ func Only(c Choice) func(string) ([]Choice, error) {
 
 // choose settles a new turn's model, and writes its name in the caller.
 func (t *turn) choose(in *Input) (err error) {
+	defer func() { t.caller.Model = in.Caller.Model }()
 	if in.Caller.Model == "" && t.conv.Model != "" {
 		if t.models, err = t.opts.Models(t.conv.Model); err == nil {
 			in.Caller.Model = t.conv.Model

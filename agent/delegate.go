@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/limpet/limpet/internal/record"
@@ -120,5 +121,11 @@ func (t *turn) driveChild(ctx context.Context) (tools.Result, error) {
 	} else if t.child.question != "" {
 		return tools.Result{}, &tools.WaitingError{Approval: t.child.question}
 	}
-	return tools.Result{Output: t.text}, t.child.end.reason
+	// Its parent mustn't hand the same work out again unawares.
+	for _, call := range t.live.Report().Calls {
+		if t.child.end.reason != nil && call.Access != tools.Read && strings.HasPrefix(call.Key, t.progress.Part+"/") {
+			t.text += fmt.Sprintf("\nBefore it stopped: %s %s (%s)", call.Tool, call.Summary, call.State)
+		}
+	}
+	return tools.Result{Output: strings.TrimSpace(t.text)}, t.child.end.reason
 }

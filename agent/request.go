@@ -73,6 +73,9 @@ func (t *turn) request(ctx context.Context, req Request, onText func(string)) (R
 			t.spend(req, reply)
 			return reply, nil
 		}
+		if said.Len() > 0 { // A reply that broke off is billed too.
+			t.spend(req, Reply{Message: Message{Text: said.String()}})
+		}
 		if ctx.Err() != nil {
 			return Reply{Message: Message{Text: strings.TrimSpace(said.String())}}, err
 		}

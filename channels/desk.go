@@ -253,11 +253,7 @@ func (d *desk) handle(ctx context.Context, m Incoming, input *agent.Input) error
 	}
 	if chat.Caller = m.Caller; m.Run == "" {
 		if command := chat.Command(m.Text); command != nil {
-			text, err := command()
-			if err != nil {
-				text = err.Error()
-			}
-			return d.finish(m, text)
+			return d.carryOut(m, command)
 		}
 	}
 	result, err := d.converse(ctx, chat.Agent, m, input)
@@ -273,6 +269,20 @@ func (d *desk) handle(ctx context.Context, m Incoming, input *agent.Input) error
 		return err
 	}
 	return d.finish(m, "")
+}
+
+// carryOut runs a chat command at most once, since /undo twice undoes two runs.
+func (d *desk) carryOut(m Incoming, command func() (string, error)) error {
+	if m.Resumes++; m.Resumes > 1 {
+		return d.finish(m, "Limpet stopped while carrying out "+code(m.Text)+", and has not repeated it.")
+	} else if err := d.DB.Update(func(tx *store.Tx) error { return tx.Bucket(inboxBucket).Put(m.key(), m) }); err != nil {
+		return err
+	}
+	text, err := command()
+	if err != nil {
+		text = err.Error()
+	}
+	return d.finish(m, text)
 }
 
 func (d *desk) converse(ctx context.Context, ag *agent.Agent, m Incoming, input *agent.Input) (agent.Result, error) {

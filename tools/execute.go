@@ -48,7 +48,7 @@ func (b *batchRun) execute(ctx context.Context, d decided, call record.Call) rec
 		if ctx.Err() == nil {
 			call.Error = fmt.Sprintf("timed out after %s", limit)
 		}
-		if d.Access != Read {
+		if d.Access != Read || call.Nested {
 			call.Error += "; it may have done part of its work"
 			if errors.Is(err, errAbandoned) {
 				call.State = record.CallUnknown

@@ -139,3 +139,12 @@ func TestDelegationIsBoundedAndStopsWithItsParent(t *testing.T) {
 	_ = cmd.Wait()
 	equal(t, "the outcome", decode[[]record.Run](u.run(0, "runs", "--json"))[0].Outcome, record.Stopped)
 }
+
+func TestDelegateKeepsItsParentsModelAndOwnsUpToItsWrites(t *testing.T) {
+	u := newUser(t)
+	local := fake.NewModel(t, fake.Call("delegate", `{"agent":"default","prompt":"write"}`), fake.Call("file_write", `{"path":"made","content":"x"}`),
+		fake.Reply{Status: 400, Body: `{"error":{"message":"no"}}`}, fake.Say("ok"))
+	u.configure(named("local", local, "") + "[routes.private]\nmodel = \"local\"\nkeywords = [\"private\"]")
+	u.ask(0, "a private matter")
+	has(t, local.Requests()[3].Last().Text, "Before it stopped: file_write made (done)")
+}

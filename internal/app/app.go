@@ -59,6 +59,7 @@ type App struct {
 	options Options
 	// latest is the newest app of this process, for what outlives a change of config.
 	latest  *atomic.Pointer[App]
+	areas   sandbox.Memo
 	network *network.Network
 	pins    *gpio.Pins
 	history *history.Log
@@ -102,7 +103,8 @@ func open(o Options, earlier *App) (*App, error) {
 	}
 	a.Book = &record.Book{DB: db, Secrets: secret.New(cfg.Secrets()), Now: func() time.Time { return time.Now().In(zone) }}
 	a.Book.Changed = a.runChanged
-	a.Outbox = &channels.Outbox{DB: db, Now: a.Book.Now, Settled: a.delivered}
+	a.Outbox = &channels.Outbox{DB: db, Now: a.Book.Now,
+		Settled: func(tx *store.Tx, m channels.Message) error { return a.latest.Load().delivered(tx, m) }}
 	a.slack = sync.OnceValue(func() *slack.Slack { return newSlack(cfg.Slack, func() *App { return a }, nil, nil) })
 	a.agent = sync.OnceValue(func() *agent.Agent { return a.agentOn(a.models) })
 	a.roster.Store(&roster{Config: cfg, connect: a.newModel})
@@ -119,7 +121,7 @@ func open(o Options, earlier *App) (*App, error) {
 		Policy:  tools.Policy{Autonomy: level, Deny: cfg.Policy.Deny, Ask: cfg.Policy.Ask, Allow: cfg.Policy.Allow},
 		Timeout: cfg.Tools.Timeout.Duration, ApprovalTimeout: cfg.Policy.ApprovalTimeout.Duration,
 	})
-	a.latest.Store(a)
+	a.latest.CompareAndSwap(nil, a) // serve stores a later one once it has accepted it.
 	return a, registry.Add(a.builtins()...)
 }
 
@@ -140,7 +142,7 @@ func workspace(flag string) (string, error) {
 
 func (a *App) bounds() sandbox.Bounds {
 	t := a.Config.Tools
-	return sandbox.Bounds{Home: a.Config.Home, FileRoots: t.FileRoots, ReadRoots: t.ReadRoots, PassEnv: t.PassEnv}
+	return sandbox.Bounds{Home: a.Config.Home, FileRoots: t.FileRoots, ReadRoots: t.ReadRoots, PassEnv: t.PassEnv, Memo: &a.areas}
 }
 
 func (a *App) builtins() []*tools.Tool {

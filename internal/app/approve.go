@@ -56,7 +56,9 @@ func (a *App) Answer(ctx context.Context, id string, answer record.Answer, s Str
 		return agent.Result{Run: report.ID, Outcome: record.Running, Calls: report.Calls}, nil
 	}
 	defer a.flush(ctx)
-	return finish(ctx)
+	limit, cancel := a.limitedRun(ctx, report.Run)
+	defer cancel()
+	return finish(limit)
 }
 
 // finisher returns the way to take a parked run up.

@@ -30,10 +30,12 @@ func (a *App) destination(ctx context.Context, caller tools.Caller, to string) (
 		return "", "", errNoSlack
 	}
 	name, theirs, err := a.slack().Resolve(ctx, place)
-	if scope == "owner" || strings.HasPrefix(theirs, "channel:") {
-		scope = theirs
+	if scope != "owner" && scope != theirs {
+		// Its maker can read its results, and so can the destination: it gets
+		// the memory of neither.
+		theirs = scope + "-to-" + strings.TrimPrefix(name, "slack:")
 	}
-	return name, scope, err
+	return name, theirs, err
 }
 
 // notify is where the owner is told.

@@ -59,6 +59,23 @@ func (a *App) row(key scheduler.RowKey) (row scheduler.Row, err error) {
 
 const promptTimeout = 10 * time.Minute
 
+// limited gives a task its time limit. A command has its own, as an argument.
+func limited(ctx context.Context, task scheduler.Task) (context.Context, context.CancelFunc) {
+	if limit := time.Duration(task.Timeout); task.Prompt != "" || limit > 0 && task.Tool != "" {
+		return context.WithTimeout(ctx, cmp.Or(limit, promptTimeout))
+	}
+	return ctx, func() {}
+}
+
+// limitedRun is limited for a parked run, which may be a job's.
+func (a *App) limitedRun(ctx context.Context, run record.Run) (context.Context, context.CancelFunc) {
+	var job scheduler.Job
+	if run.Caller.Job != "" {
+		job, _ = a.Jobs().Get(run.Caller.Job) // Without it, each call still has its own limit.
+	}
+	return limited(ctx, job.Task)
+}
+
 // fire does a job's work. From the moment its run begins, the run's record
 // drives the ledger and the outbox: see runChanged.
 func (a *App) fire(ctx context.Context, f scheduler.Firing) (err error) {
@@ -70,11 +87,8 @@ func (a *App) fire(ctx context.Context, f scheduler.Firing) (err error) {
 		}
 	}
 	caller.Firing = string(f.Key)
-	if limit := time.Duration(task.Timeout); task.Prompt != "" || limit > 0 && task.Tool != "" {
-		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeout(ctx, cmp.Or(limit, promptTimeout))
-		defer cancel()
-	}
+	ctx, cancel := limited(ctx, task)
+	defer cancel()
 	switch {
 	case task.Message != "":
 		var live *record.Live

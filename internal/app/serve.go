@@ -15,6 +15,7 @@ import (
 	"github.com/limpet/limpet/channels"
 	"github.com/limpet/limpet/channels/slack"
 	"github.com/limpet/limpet/internal/config"
+	"github.com/limpet/limpet/internal/network"
 	"github.com/limpet/limpet/internal/record"
 	"github.com/limpet/limpet/internal/store"
 	"github.com/limpet/limpet/scheduler"
@@ -112,8 +113,10 @@ func (s *server) adopt(a *App) (err error) {
 	a.Outbox.Trouble = s.trouble
 	if s.app != nil {
 		s.app.Gate.SetPolicy(a.Gate.Policy()) // For work that is under way.
+		a.network.Set(network.Proxy(a.Config.Proxy), a.Config.Tools.AllowHosts)
 	}
 	s.app = a
+	a.latest.Store(a)
 	return nil
 }
 
@@ -249,7 +252,7 @@ func unattended(run record.Run) bool { return run.Caller.Job != "" || run.Caller
 
 // resume finishes a parked run with nobody watching.
 func (a *App) resume(ctx context.Context, run record.Run) error {
-	ctx, cancel := context.WithTimeout(ctx, promptTimeout)
+	ctx, cancel := a.limitedRun(ctx, run)
 	defer cancel()
 	var err error
 	if run.Caller.Conversation == "" {

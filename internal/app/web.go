@@ -27,8 +27,7 @@ func (a *App) openNetwork(earlier *App) error {
 	if earlier == nil {
 		a.network = network.New(proxy, hosts)
 	} else {
-		a.network = earlier.network
-		a.network.Set(proxy, hosts)
+		a.network = earlier.network // serve applies the settings once it has accepted them all.
 	}
 	return nil
 }

@@ -107,6 +107,12 @@ func (m Maker) Draft(ctx context.Context, caller tools.Caller, old scheduler.Job
 		if job.Task.To, job.Task.Recall, err = m.Destination(ctx, caller, strings.TrimSpace(s.To)); err != nil {
 			return job, invalid("%v", err)
 		}
+		// Those who could see it where it was made mustn't see what it recalls now.
+		job.Task.Owner.Scope = caller.MemoryScope()
+	}
+	// Nor can they borrow its maker's grants.
+	if What(job.Task) != What(old.Task) && job.Task.Owner.Person != caller.Person {
+		job.Task.Owner.Person, job.Task.Owner.ReplyTo, job.Task.Approved = caller.Person, caller.ReplyTo, ""
 	}
 	if s.Watch != nil && job.Task.Watch != nil {
 		err = m.checkWatch(ctx, job)

@@ -49,7 +49,11 @@ func find(b sandbox.Bounds, c tools.Caller, path string, access tools.Access) (P
 	if err != nil {
 		return Place{}, err
 	}
-	p := Place{Path: resolved, Workspace: workspace, Area: b.In(workspace), home: b.Home}
+	area := b.In
+	if access == tools.Read {
+		area = b.Lately
+	}
+	p := Place{Path: resolved, Workspace: workspace, Area: area(workspace), home: b.Home}
 	p.Part = tools.Part{Access: access, Words: []string{resolved}, Grant: tools.WholeTool}
 	write := access != tools.Read
 	switch p.Area.Reach(resolved, write) {

@@ -18,6 +18,8 @@ type Bounds struct {
 	// FileRoots may be read and written, and ReadRoots only read. PassEnv names
 	// the variables that children get besides the usual few.
 	FileRoots, ReadRoots, PassEnv []string
+	// Memo, if set, is what Lately remembers.
+	Memo *Memo
 }
 
 // Reach says where a path lies.

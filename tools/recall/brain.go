@@ -72,8 +72,13 @@ func (f family) file(ctx context.Context, caller tools.Caller, a fileArgs) (tool
 	if err != nil {
 		return tools.Plan{}, err
 	}
+	filing := tools.Part{Access: tools.Write, Grant: tools.WholeTool}
+	// Filing a source again only refreshes it.
+	if old, err := f.Memory.Get(scope(caller), text.Tail(strings.TrimSpace(a.Title), 400)+"#1"); err == nil && (old.Source != from.source || a.Text != "") {
+		filing = tools.Part{Access: tools.Destructive, Sensitive: true, Reason: "it replaces the document of that title, filed from " + old.Source}
+	}
 	return tools.Plan{
-		Parts:   append(from.parts, tools.Part{Access: tools.Write, Grant: tools.WholeTool}),
+		Parts:   append(from.parts, filing),
 		Summary: from.name, Stamp: from.source,
 		Run: func(ctx context.Context, call tools.Call) (tools.Result, error) {
 			content, err := from.read(ctx)

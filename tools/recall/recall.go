@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"time"
 
 	"github.com/limpet/limpet/internal/notes"
 	"github.com/limpet/limpet/internal/sandbox"
@@ -84,7 +85,12 @@ func (f family) store(_ context.Context, caller tools.Caller, a storeArgs) (tool
 // twin returns the key of a record that already says the same, so that a
 // recalled fact isn't stored again under another name.
 func (f family) twin(ctx context.Context, r memory.Record) string {
-	plain := func(s string) string { return strings.Join(search.Words(s), " ") }
+	if len(search.Terms(r.Content)) < 3 { // Then it is the key that says what it means.
+		return ""
+	}
+	plain := func(s string) string {
+		return strings.TrimRight(strings.ToLower(strings.Join(strings.Fields(s), " ")), ".!。")
+	}
 	found, _ := f.Memory.Search(ctx, r.Scope, memory.Query{Text: text.Head(r.Content, 2000), Limit: 5,
 		Skip: func(other memory.Record) bool { return other.Category == memory.Chat }})
 	for _, other := range found.Records {
@@ -130,6 +136,9 @@ func (f family) forget(_ context.Context, caller tools.Caller, a forgetArgs) (to
 	detail := "Forget " + a.Key
 	if old, err := f.Memory.Get(scope(caller), a.Key); err == nil {
 		detail += ": " + text.Clip(old.Content, 2000)
+	}
+	if first, err := f.Memory.Get(scope(caller), a.Key+"#1"); err == nil {
+		detail += fmt.Sprintf("\nThat is all of the document filed from %s at %s.", first.Source, first.Time.Format(time.DateTime))
 	}
 	return tools.Plan{Summary: a.Key, Detail: detail, Stamp: detail, Run: func(context.Context, tools.Call) (tools.Result, error) {
 		n, err := f.Memory.Forget(scope(caller), a.Key)
