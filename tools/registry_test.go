@@ -56,3 +56,23 @@ func TestSearch(t *testing.T) {
 		}
 	}
 }
+
+func TestSchemaComesFromTheStruct(t *testing.T) {
+	type args struct {
+		Path  string            `json:"path" jsonschema:"a <file>"`
+		Modes []string          `json:"modes,omitempty"`
+		Kind  string            `json:"kind,omitempty" enum:"a,b"`
+		Free  map[string]any    `json:"free,omitempty"`
+		Names map[string]string `json:"names,omitempty"`
+	}
+	r := tools.NewRegistry()
+	if err := r.Add(tools.New(tools.Spec{ID: "t"}, func(context.Context, tools.Call, args) (tools.Result, error) { return tools.Result{}, nil })); err != nil {
+		t.Fatal(err)
+	}
+	const want = `{"type":"object","properties":{"path":{"type":"string","description":"a <file>"},"modes":{"type":"array","items":{"type":"string"}},` +
+		`"kind":{"type":"string","enum":["a","b"]},"free":{"type":"object","additionalProperties":true},` +
+		`"names":{"type":"object","additionalProperties":{"type":"string"}}},"required":["path"]}`
+	if info, _ := r.Info("t"); string(info.Parameters) != want {
+		t.Errorf("got %s", info.Parameters)
+	}
+}

@@ -36,9 +36,9 @@ func schemaFor[A any]() func() (*schema, error) {
 		}
 		// check names unknown arguments itself, and the bytes are better spent.
 		root.AdditionalProperties = nil
-		raw, err := json.Marshal(root)
+		raw := encodeSchema(nil, root)
 		resolved := sync.OnceValues(func() (*jsonschema.Resolved, error) { return root.Resolve(nil) })
-		return &schema{root: root, json: raw, resolved: resolved}, err
+		return &schema{root: root, json: raw, resolved: resolved}, nil
 	})
 }
 
@@ -68,6 +68,48 @@ func refine(s *jsonschema.Schema, t reflect.Type) {
 			property.Enum = append(property.Enum, value)
 		}
 	}
+}
+
+// encodeSchema writes the few keywords that a struct's schema needs a model to
+// see. The library's general encoder would be a tenth of a short turn's work.
+func encodeSchema(out []byte, s *jsonschema.Schema) []byte {
+	out = append(out, '{')
+	key := func(name string) {
+		if out[len(out)-1] != '{' {
+			out = append(out, ',')
+		}
+		out = append(append(out, marshal(name)...), ':')
+	}
+	keyword := func(name string, value any, present bool) {
+		if present {
+			key(name)
+			out = append(out, marshal(value)...)
+		}
+	}
+	keyword("type", s.Type, s.Type != "")
+	keyword("description", s.Description, s.Description != "")
+	keyword("enum", s.Enum, s.Enum != nil)
+	if s.Items != nil {
+		key("items")
+		out = encodeSchema(out, s.Items)
+	}
+	if s.Properties != nil {
+		key("properties")
+		out = append(out, '{')
+		for _, name := range s.PropertyOrder {
+			key(name)
+			out = encodeSchema(out, s.Properties[name])
+		}
+		out = append(out, '}')
+	} else if values := s.AdditionalProperties; values != nil && values.Type != "" {
+		key("additionalProperties")
+		out = encodeSchema(out, values)
+	} else {
+		// Some servers let a model write no key unless the schema says that it may.
+		keyword("additionalProperties", true, values != nil && values.Not == nil)
+	}
+	keyword("required", s.Required, len(s.Required) > 0)
+	return append(out, '}')
 }
 
 // An ArgumentError means that a call's arguments don't fit its tool.

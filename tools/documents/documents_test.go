@@ -99,10 +99,12 @@ func TestImageInfo(t *testing.T) {
 			1, 0x8825, 4, 0, 1, 0, 26, 0, 0,
 			3, 1, 2, 0, 2, 'S'<<8, 0, 2, 5, 0, 3, 0, 68, 4, 5, 0, 3, 0, 92, 0, 0,
 			0, 33, 0, 1, 0, 30, 0, 1, 0, 0, 0, 1, 0, 18, 0, 1, 0, 15, 0, 1, 0, 0, 0, 1),
-		"JPEG, 3 x 2 pixels": withEXIF(t, j.Bytes(), 1, 0x8769, 4, 0, 1, 0, 8, 0, 0),      // a directory that holds itself
-		"f: JPEG":            withEXIF(t, j.Bytes(), 1, 0x011a, 5, 0x2000, 0, 0, 8, 0, 0), // a count whose size overflows
-		"is damaged":         p.Bytes()[:20],
-		"over the limit":     nil,
+		"JPEG, 3 x 2 pixels":         withEXIF(t, j.Bytes(), 1, 0x8769, 4, 0, 1, 0, 8, 0, 0),      // a directory that holds itself
+		"f: JPEG":                    withEXIF(t, j.Bytes(), 1, 0x011a, 5, 0x2000, 0, 0, 8, 0, 0), // a count whose size overflows
+		"Make: Acme\nOrientation: 6": withEXIF(t, j.Bytes(), 2, 0x10f, 2, 0, 4, 'A'<<8|'c', 'm'<<8|'e', 0x112, 3, 0, 1, 6, 0, 0, 0),
+		"Model: Pi":                  append(p.Bytes()[:33:33], "\x00\x00\x00\x1aeXIfII*\x00\x08\x00\x00\x00\x01\x00\x10\x01\x02\x00\x03\x00\x00\x00Pi\x00\x00\x00\x00\x00\x00crc!"...),
+		"is damaged":                 p.Bytes()[:20],
+		"over the limit":             nil,
 	} {
 		if got := call(t, "image_info", data, imageArgs{"f"}); !strings.Contains(got, want) {
 			t.Errorf("got %q, want %q", got, want)

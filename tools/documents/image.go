@@ -8,12 +8,8 @@ import (
 	_ "image/jpeg"
 	_ "image/png"
 	"io"
-	"maps"
-	"slices"
 	"strings"
-	"time"
 
-	"github.com/bep/imagemeta"
 	_ "golang.org/x/image/webp" // registers the format
 
 	"github.com/limpet/limpet/internal/place"
@@ -47,65 +43,4 @@ func imageInfo(b sandbox.Bounds) *tools.Tool {
 			return tools.Result{Output: head + exif(io.NewSectionReader(f, 0, size), format, call.Redact)}, nil
 		}), nil
 	})
-}
-
-// A timedReader fails after a deadline, which ends a walk that goes in circles.
-type timedReader struct {
-	io.ReadSeeker
-	deadline time.Time
-}
-
-func (r timedReader) Read(b []byte) (int, error) {
-	if time.Now().After(r.deadline) {
-		return 0, context.DeadlineExceeded
-	}
-	return r.ReadSeeker.Read(b)
-}
-
-func exif(r io.ReadSeeker, format string, redact func(string) string) string {
-	kind := imagemeta.GIF
-	switch format {
-	case "jpeg":
-		kind = imagemeta.JPEG
-	case "png":
-		kind = imagemeta.PNG
-	case "webp":
-		kind = imagemeta.WebP
-	}
-	tags := map[string]any{}
-	_, err := imagemeta.Decode(imagemeta.Options{
-		R: timedReader{r, time.Now().Add(5 * time.Second)}, ImageFormat: kind, Sources: imagemeta.EXIF,
-		HandleTag: func(t imagemeta.TagInfo) error {
-			if !strings.HasPrefix(t.Tag, imagemeta.UnknownPrefix) && !strings.HasPrefix(t.Tag, "MakerNote") {
-				tags[t.Tag] = t.Value
-			}
-			return nil
-		},
-	})
-	var lines []string
-	lat, hasLat := coordinate(tags, "GPSLatitude", "S")
-	long, hasLong := coordinate(tags, "GPSLongitude", "W")
-	if hasLat && hasLong {
-		lines = append(lines, fmt.Sprintf("GPS position: %.6f, %.6f", lat, long))
-	}
-	for _, name := range slices.Sorted(maps.Keys(tags)) {
-		lines = append(lines, name+": "+text.Line(redact(fmt.Sprint(tags[name])), 200))
-	}
-	if err != nil {
-		lines = append(lines, "The EXIF data is damaged, so some may be missing.")
-	}
-	if len(lines) == 0 {
-		return "No EXIF data."
-	}
-	return strings.Join(lines, "\n")
-}
-
-// coordinate stands in for the library's GetLatLong, which panics on a
-// hemisphere that isn't text, and gives 0, 0 for no position.
-func coordinate(tags map[string]any, name, negative string) (float64, bool) {
-	degrees, ok := tags[name].(float64)
-	if side, _ := tags[name+"Ref"].(string); side == negative {
-		degrees = -degrees
-	}
-	return degrees, ok && degrees >= -180 && degrees <= 180
 }
