@@ -95,6 +95,17 @@ func (u *user) ledger(job string) []scheduler.Row {
 	return decode[[]scheduler.Row](u.run(0, "cron", "runs", job, "--json"))
 }
 
+// awaitDelivery waits for the record of a job's result having arrived, which is
+// made a moment after it shows: sooner than a person could reply, but not a test.
+func (u *user) awaitDelivery(job string) {
+	u.t.Helper()
+	for began := time.Now(); u.ledger(job)[0].Delivery != scheduler.Delivered; {
+		if time.Since(began) > seatPatience {
+			u.t.Fatalf("%s was never delivered", job)
+		}
+	}
+}
+
 func (u *user) status() app.Status { return decode[app.Status](u.run(0, "status", "--json")) }
 
 // inbox is what a chat shows on starting.
@@ -112,9 +123,7 @@ func TestReminderReachesARunningChatAndJoinsIt(t *testing.T) {
 	d := u.serve()
 	has(t, u.run(1, "serve").stderr, "already running")
 	s := u.repl().press("headlines in a second\r").see("Will do.").see("Owls")
-	for u.ledger("j1")[0].Delivery != scheduler.Delivered {
-		s.see("") // It is recorded just after it is shown.
-	}
+	u.awaitDelivery("j1")
 	s.press("more on the second\r").see("Newts it is.", ">").leave()
 	request := u.lastRequest()
 	has(t, request.Messages[len(request.Messages)-2].Text, "posted here", "2. Newts")

@@ -462,11 +462,16 @@ func TestSlackJobs(t *testing.T) {
 	d := w.connect()
 	w.See(w.general, w.Say(w.ada, w.general, "", atBot+"remind me"), "Stretch now")
 
-	w.run(0, "cron", "run", w.addJob("--every", "1h", "--message", "Owls, Newts, Moths", "--to", "slack:#news"))
+	post := func(message, to string) {
+		job := w.addJob("--every", "1h", "--message", message, "--to", to)
+		w.run(0, "cron", "run", job)
+		w.awaitDelivery(job)
+	}
+	post("Owls, Newts, Moths", "slack:#news")
 	headlines := w.See(news, "", "Newts")
 	equal(t, "its thread", headlines.Thread, "")
 	has(t, w.exchange(w.bob, news, headlines.TS, "more on the second tag1"), "Owls, Newts, Moths")
-	w.run(0, "cron", "run", w.addJob("--every", "1h", "--message", "Figs, Plums", "--to", "slack:"+w.bob))
+	post("Figs, Plums", "slack:"+w.bob)
 	w.See(w.bobDM, "", "Plums")
 	has(t, w.exchange(w.bob, w.bobDM, "", "more on the second tag2"), "Figs, Plums")
 
