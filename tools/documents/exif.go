@@ -26,7 +26,9 @@ func findEXIF(r io.ReaderAt, format string) []byte {
 		if _, err := r.ReadAt(head, at); err != nil {
 			break
 		}
-		start, size, found := at+8, int64(0), false
+		start := at + 8
+		var size int64
+		var found bool
 		switch format {
 		case "jpeg":
 			if head[0] != 0xff || head[1] == 0xda { // The picture itself begins.
