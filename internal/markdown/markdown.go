@@ -2,17 +2,16 @@
 package markdown
 
 import (
-	"strings"
-
-	"github.com/yuin/goldmark/parser"
-	"github.com/yuin/goldmark/util"
+	"github.com/yuin/goldmark/v2/parser"
+	"github.com/yuin/goldmark/v2/util"
 )
 
 // NewParser returns a parser for CommonMark, tables and any more inline syntax.
 // HTML and link definitions aren't parsed, so they show as written: in a chat,
 // <name> is far more often a placeholder than a tag.
-func NewParser(more ...util.PrioritizedValue) parser.Parser {
-	return parser.NewParser(
+func NewParser(more ...util.PrioritizedValue[parser.InlineParser]) parser.Parser {
+	return parser.New(
+		parser.WithDefaultParsers(false),
 		parser.WithBlockParsers(
 			util.Prioritized(parser.NewSetextHeadingParser(), 1),
 			util.Prioritized(parser.NewThematicBreakParser(), 2),
@@ -29,16 +28,6 @@ func NewParser(more ...util.PrioritizedValue) parser.Parser {
 			util.Prioritized(parser.NewAutoLinkParser(), 3),
 			util.Prioritized(parser.NewEmphasisParser(), 4)),
 		parser.WithInlineParsers(more...),
-		parser.WithParagraphTransformers(util.Prioritized(tables{}, 1)),
+		parser.WithParagraphTransformers(util.Prioritized[parser.ParagraphTransformer](tables{}, 1)),
 	)
-}
-
-// Unescape resolves backslash escapes and entities.
-func Unescape(s []byte) string {
-	// An escaped & must not start an entity.
-	pieces := strings.Split(string(s), `\&`)
-	for i, piece := range pieces {
-		pieces[i] = string(util.ResolveEntityNames(util.ResolveNumericReferences(util.UnescapePunctuations([]byte(piece)))))
-	}
-	return strings.Join(pieces, "&")
 }

@@ -4,47 +4,57 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/yuin/goldmark/ast"
-	extast "github.com/yuin/goldmark/extension/ast"
-	"github.com/yuin/goldmark/parser"
-	"github.com/yuin/goldmark/text"
+	"github.com/yuin/goldmark/v2/ast"
+	extast "github.com/yuin/goldmark/v2/extension/ast"
+	"github.com/yuin/goldmark/v2/parser"
+	"github.com/yuin/goldmark/v2/text"
 )
 
-// tables finds GitHub-style tables in paragraphs. Goldmark has an extension for
-// that, but importing it compiles patterns for over a millisecond at every start.
+// tables finds GitHub-style tables in paragraphs. Goldmark's extension for that
+// drops the cells after a stray |, and slows every start.
 type tables struct{}
 
 // Transform makes a table of a paragraph's lines, from the one above a rule on.
+// Its children are its rows, the heading first.
 func (tables) Transform(paragraph *ast.Paragraph, reader text.Reader, _ parser.Context) {
-	source, lines, parent := reader.Source(), paragraph.Lines(), paragraph.Parent()
-	for i := 1; i < lines.Len(); i++ {
-		table := extast.NewTable()
-		if table.Alignments = alignments(lines.At(i), source); table.Alignments == nil || len(table.Alignments) != len(splitRow(lines.At(i-1), source)) {
+	source, lines, parent := reader.Source(), paragraph.Source(), paragraph.Parent()
+	for i := 1; i < len(lines); i++ {
+		columns := alignments(lines[i], source)
+		if columns == nil || len(columns) != len(splitRow(lines[i-1], source)) {
 			continue
 		}
-		for _, line := range slices.Delete(slices.Clone(lines.Sliced(i-1, lines.Len())), 1, 2) {
-			row, cells := extast.NewTableRow(nil), splitRow(line, source)
+		table := extast.NewTable()
+		for _, line := range slices.Delete(slices.Clone(lines[i-1:]), 1, 2) {
+			row, cells := extast.NewTableRow(), splitRow(line, source)
 			// After a stray |, the last cell takes the rest, so that nothing is lost.
-			if n := len(table.Alignments); len(cells) > n {
+			if n := len(columns); len(cells) > n {
 				cells[n-1].Stop, cells = cells[len(cells)-1].Stop, cells[:n]
 			}
-			for _, segment := range cells {
-				cell := extast.NewTableCell()
-				cell.Lines().Append(segment)
-				row.AppendChild(row, cell)
+			for j, segment := range cells {
+				cell := extast.NewTableCell(columns[j])
+				cell.AppendSource(segment)
+				row.AppendChild(cell)
 			}
-			table.AppendChild(table, row)
+			table.AppendChild(row)
 		}
-		table.SetPos(lines.At(i - 1).Start)
-		parent.InsertAfter(parent, paragraph, table)
-		if lines.SetSliced(0, i-1); i == 1 {
-			parent.RemoveChild(parent, paragraph)
+		table.SetPos(lines[i-1].Start)
+		parent.InsertAfter(paragraph, table)
+		if i == 1 {
+			parent.RemoveChild(paragraph)
 		} else {
-			last := lines.At(i - 2)
-			lines.Set(i-2, last.TrimRightSpace(source))
+			lines[i-2] = lines[i-2].TrimRightSpace(source)
+			paragraph.SetSource(lines[:i-1])
 		}
 		return
 	}
+}
+
+// Alignments has one entry for each of a table's columns.
+func Alignments(table *extast.Table) (columns []extast.Alignment) {
+	for cell := table.FirstChild().FirstChild(); cell != nil; cell = cell.NextSibling() {
+		columns = append(columns, cell.(*extast.TableCell).Alignment)
+	}
+	return columns
 }
 
 // splitRow cuts a line at each | that isn't escaped. The outer two are optional.
@@ -76,7 +86,7 @@ func splitRow(line text.Segment, source []byte) (cells []text.Segment) {
 // alignments reads a rule such as |:--|--:|, and is nil for any other line.
 func alignments(line text.Segment, source []byte) (list []extast.Alignment) {
 	for _, cell := range splitRow(line, source) {
-		dashes, left := strings.CutPrefix(string(cell.Value(source)), ":")
+		dashes, left := strings.CutPrefix(string(cell.Bytes(source)), ":")
 		dashes, right := strings.CutSuffix(dashes, ":")
 		switch {
 		case dashes == "" || strings.Trim(dashes, "-") != "":

@@ -4,10 +4,9 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/yuin/goldmark/ast"
-	extast "github.com/yuin/goldmark/extension/ast"
-
-	"github.com/limpet/limpet/internal/markdown"
+	"github.com/yuin/goldmark/v2/ast"
+	extast "github.com/yuin/goldmark/v2/extension/ast"
+	"github.com/yuin/goldmark/v2/text"
 )
 
 // A layout turns the tree of a Clean source into lines.
@@ -37,7 +36,7 @@ func (l layout) block(node ast.Node, width int) []string {
 			return Wrap(l.paint("1;4", l.inline(n)), width)
 		}
 		return Wrap(l.Bold(l.inline(n)), width)
-	case *ast.FencedCodeBlock, *ast.CodeBlock:
+	case *ast.CodeBlock:
 		return l.code(n, width)
 	case *ast.Blockquote:
 		return Hang(l.Dim("│")+" ", l.Dim("│")+" ", l.blocks(n, width-2))
@@ -53,10 +52,9 @@ func (l layout) block(node ast.Node, width int) []string {
 
 // code leaves long lines for the terminal to wrap where it can, so that they
 // can be copied whole.
-func (l layout) code(n ast.Node, width int) (lines []string) {
-	for i := range n.Lines().Len() {
-		segment := n.Lines().At(i)
-		line := l.Cyan(untab(strings.TrimSuffix(string(segment.Value(l.source)), "\n")))
+func (l layout) code(n *ast.CodeBlock, width int) (lines []string) {
+	for line := range strings.Lines(string(n.Value.Bytes(l.source))) {
+		line = l.Cyan(untab(strings.TrimSuffix(line, "\n")))
 		if n.Parent().Kind() == ast.KindDocument {
 			lines = append(lines, line)
 		} else {
@@ -92,40 +90,33 @@ func (l layout) inline(parent ast.Node) string {
 	for node := parent.FirstChild(); node != nil; node = node.NextSibling() {
 		switch n := node.(type) {
 		case *ast.Text:
-			b.WriteString(plain(n.Value(l.source), n.IsRaw()))
+			b.WriteString(l.plain(n.Value))
 			if n.SoftLineBreak() || n.HardLineBreak() {
 				b.WriteByte('\n')
 			}
 		case *ast.CodeSpan:
 			if l.colour {
-				b.WriteString(l.Cyan(l.inline(n)))
+				b.WriteString(l.Cyan(n.Value.Value(l.source)))
 			} else {
-				b.WriteString("`" + l.inline(n) + "`")
+				b.WriteString("`" + n.Value.Value(l.source) + "`")
 			}
 		case *ast.Emphasis:
-			if n.Level == 1 {
-				b.WriteString(l.paint("3", l.inline(n)))
-			} else {
-				b.WriteString(l.Bold(l.inline(n)))
-			}
+			b.WriteString(l.paint("3", l.inline(n)))
+		case *ast.Strong:
+			b.WriteString(l.Bold(l.inline(n)))
 		case *ast.Link:
-			b.WriteString(l.link(l.inline(n), plain(n.Destination, false)))
+			b.WriteString(l.link(l.inline(n), l.plain(n.Destination)))
 		case *ast.Image:
-			b.WriteString(l.link(l.inline(n), plain(n.Destination, false)))
+			b.WriteString(l.link(l.inline(n), l.plain(n.Destination)))
 		case *ast.AutoLink:
-			b.WriteString(l.link("", string(n.Label(l.source))))
+			b.WriteString(l.link("", l.plain(n.Label)))
 		}
 	}
 	return b.String()
 }
 
 // plain resolves escapes and entities, and cleans again, since &#27; is ESC.
-func plain(s []byte, raw bool) string {
-	if raw {
-		return strings.ReplaceAll(string(s), "\n", " ")
-	}
-	return Clean(markdown.Unescape(s))
-}
+func (l layout) plain(v text.SingleLineValue) string { return Clean(v.Value(l.source)) }
 
 // link always shows the address, so that a label can't disguise it.
 func (l layout) link(label, address string) string {

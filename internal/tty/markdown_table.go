@@ -4,7 +4,9 @@ import (
 	"slices"
 	"strings"
 
-	extast "github.com/yuin/goldmark/extension/ast"
+	extast "github.com/yuin/goldmark/v2/extension/ast"
+
+	"github.com/limpet/limpet/internal/markdown"
 )
 
 func (l layout) table(n *extast.Table, width int) (lines []string) {
@@ -29,7 +31,7 @@ func (l layout) table(n *extast.Table, width int) (lines []string) {
 		rule = append(rule, strings.Repeat("─", w))
 	}
 	for i, row := range rows {
-		if lines = append(lines, tableRow(row, widths, n.Alignments)...); i == 0 {
+		if lines = append(lines, tableRow(row, widths, markdown.Alignments(n))...); i == 0 {
 			lines = append(lines, l.Dim(strings.Join(rule, "  ")))
 		}
 	}

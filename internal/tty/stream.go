@@ -4,8 +4,7 @@ import (
 	"bytes"
 	"strings"
 
-	"github.com/yuin/goldmark/parser"
-	"github.com/yuin/goldmark/text"
+	"github.com/yuin/goldmark/v2/parser"
 
 	"github.com/limpet/limpet/internal/markdown"
 )
@@ -53,7 +52,7 @@ func (m *Markdown) End(width int) []string {
 // Only whole lines count, since "1" may yet become the next item of a list.
 func (m *Markdown) lastBlock() int {
 	whole := m.pending[:bytes.LastIndexByte(m.pending, '\n')+1]
-	for n := m.parser.Parse(text.NewReader(whole)).LastChild(); n != nil && n.PreviousSibling() != nil; n = n.PreviousSibling() {
+	for n := m.parser.Parse(whole).LastChild(); n != nil && n.PreviousSibling() != nil; n = n.PreviousSibling() {
 		start := bytes.LastIndexByte(whole[:min(max(n.Pos(), 0), len(whole))], '\n') + 1
 		if bytes.HasSuffix(whole[:start], []byte("\n\n")) || bytes.HasSuffix(whole[:start], []byte("\n\r\n")) {
 			return start
@@ -64,7 +63,7 @@ func (m *Markdown) lastBlock() int {
 
 func (m *Markdown) render(raw []byte, width int) []string {
 	source := []byte(Clean(strings.ReplaceAll(string(raw), "\r\n", "\n")))
-	lines := layout{m.style, source}.blocks(m.parser.Parse(text.NewReader(source)), width)
+	lines := layout{m.style, source}.blocks(m.parser.Parse(source), width)
 	if m.begun && len(lines) > 0 {
 		return append([]string{""}, lines...)
 	}

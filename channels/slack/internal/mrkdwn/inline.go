@@ -1,16 +1,15 @@
 package mrkdwn
 
 import (
+	"bytes"
 	"fmt"
 	"strings"
 	"unicode"
 
-	"github.com/yuin/goldmark/ast"
-	extast "github.com/yuin/goldmark/extension/ast"
-	"github.com/yuin/goldmark/parser"
-	gmtext "github.com/yuin/goldmark/text"
-
-	"github.com/limpet/limpet/internal/markdown"
+	"github.com/yuin/goldmark/v2/ast"
+	extast "github.com/yuin/goldmark/v2/extension/ast"
+	"github.com/yuin/goldmark/v2/parser"
+	gmtext "github.com/yuin/goldmark/v2/text"
 )
 
 type style struct {
@@ -36,33 +35,31 @@ func (r *renderer) inline(parent ast.Node, s style) string {
 	for node := parent.FirstChild(); node != nil; node = node.NextSibling() {
 		switch n := node.(type) {
 		case *ast.Text:
-			if n.IsRaw() {
-				b.WriteString(s.text(strings.ReplaceAll(string(n.Value(r.source)), "\n", " ")))
-			} else {
-				b.WriteString(s.text(markdown.Unescape(n.Value(r.source))))
-			}
+			b.WriteString(s.text(n.Value.Value(r.source)))
 			if n.SoftLineBreak() || n.HardLineBreak() {
 				b.WriteByte('\n')
 			}
 		case *ast.CodeSpan:
-			span := r.inline(n, s)
+			span := s.text(n.Value.Value(r.source))
 			if !s.plain && strings.TrimSpace(span) != "" && units(span) <= maxAtom {
 				span = "`" + span + "`"
 			}
 			b.WriteString(span)
 		case *ast.Emphasis:
-			b.WriteString(r.styled(n, "_*"[n.Level-1:n.Level], s))
+			b.WriteString(r.styled(n, "_", s))
+		case *ast.Strong:
+			b.WriteString(r.styled(n, "*", s))
 		case *extast.Strikethrough:
 			b.WriteString(r.styled(n, "~", s))
 		case *ast.Link:
-			b.WriteString(link(r.inline(n, style{plain: true}), markdown.Unescape(n.Destination), s))
+			b.WriteString(link(r.inline(n, style{plain: true}), n.Destination.Value(r.source), s))
 		case *ast.Image:
-			b.WriteString(link(r.inline(n, style{plain: true}), markdown.Unescape(n.Destination), s))
+			b.WriteString(link(r.inline(n, style{plain: true}), n.Destination.Value(r.source), s))
 		case *ast.AutoLink:
-			if label := string(n.Label(r.source)); n.AutoLinkType == ast.AutoLinkEmail && !s.plain {
-				b.WriteString(link(label, "mailto:"+label, s))
+			if label := n.Label.Value(r.source); s.plain {
+				b.WriteString(label)
 			} else {
-				b.WriteString(link("", label, s))
+				b.WriteString(link(label, n.Destination.Value(r.source), s))
 			}
 		}
 	}
@@ -128,14 +125,9 @@ func (tildes) CanOpenCloser(opener, closer *parser.Delimiter) bool { return open
 func (tildes) OnMatch(int) ast.Node                                { return extast.NewStrikethrough() }
 
 func (t tildes) Parse(_ ast.Node, reader gmtext.Reader, pc parser.Context) ast.Node {
-	before := reader.PrecendingCharacter()
-	line, segment := reader.PeekLine()
-	d := parser.ScanDelimiter(line, before, 2, t)
-	if d == nil || d.OriginalLength != 2 || before == '~' {
+	line, _ := reader.PeekLine()
+	if run := len(line) - len(bytes.TrimLeft(line, "~")); run != 2 || reader.PrecedingCharacter() == '~' {
 		return nil
 	}
-	d.Segment = segment.WithStop(segment.Start + 2)
-	reader.Advance(2)
-	pc.PushDelimiter(d)
-	return d
+	return parser.ParseDelimiter(reader, 2, t, pc)
 }

@@ -5,10 +5,10 @@ import (
 	"strings"
 
 	"github.com/rivo/uniseg"
-	"github.com/yuin/goldmark/ast"
-	extast "github.com/yuin/goldmark/extension/ast"
-	gmtext "github.com/yuin/goldmark/text"
-	"github.com/yuin/goldmark/util"
+	"github.com/yuin/goldmark/v2/ast"
+	extast "github.com/yuin/goldmark/v2/extension/ast"
+	"github.com/yuin/goldmark/v2/parser"
+	"github.com/yuin/goldmark/v2/util"
 
 	"github.com/limpet/limpet/internal/markdown"
 	"github.com/limpet/limpet/internal/text"
@@ -28,7 +28,7 @@ func Render(source string) []string {
 	if tangled(string(r.source)) {
 		r.blocks = []block{code(string(r.source))}
 	} else {
-		r.children(markdown.NewParser(util.Prioritized(tildes{}, 5)).Parse(gmtext.NewReader(r.source)), place{})
+		r.children(markdown.NewParser(util.Prioritized[parser.InlineParser](tildes{}, 5)).Parse(r.source), place{})
 	}
 	if strings.TrimSpace(source[len(head):]) != "" {
 		r.blocks = append(r.blocks, block{text: "_Too long for Slack: " + text.Count(len(source)-len(head), "more byte") + " left out._"})
@@ -100,8 +100,8 @@ func (r *renderer) children(parent ast.Node, at place) {
 		switch n := node.(type) {
 		case *ast.Heading:
 			r.prose(r.styled(n, "*", style{}), at)
-		case *ast.FencedCodeBlock, *ast.CodeBlock:
-			r.verbatim(string(n.Lines().Value(r.source)), at)
+		case *ast.CodeBlock:
+			r.verbatim(string(n.Value.Bytes(r.source)), at)
 		case *ast.Blockquote:
 			r.children(n, place{"> ", at.indent})
 		case *ast.List:
@@ -162,7 +162,8 @@ func (r *renderer) cells(row ast.Node, s style) (cells []string) {
 
 func (r *renderer) table(n *extast.Table, at place) {
 	var rows [][]string
-	widths, total := make([]int, len(n.Alignments)), 2*(len(n.Alignments)-1)
+	columns := markdown.Alignments(n)
+	widths, total := make([]int, len(columns)), 2*(len(columns)-1)
 	for row := n.FirstChild(); row != nil; row = row.NextSibling() {
 		cells := r.cells(row, style{plain: true})
 		for i, cell := range cells {
@@ -182,7 +183,7 @@ func (r *renderer) table(n *extast.Table, at place) {
 	for _, row := range append([][]string{rows[0], rule}, rows[1:]...) {
 		for i, cell := range row {
 			slack, left := widths[i]-uniseg.StringWidth(cell), 0
-			switch n.Alignments[i] {
+			switch columns[i] {
 			case extast.AlignRight:
 				left = slack
 			case extast.AlignCenter:
