@@ -8,13 +8,13 @@ import (
 
 	"github.com/limpet/limpet/internal/store"
 	"github.com/limpet/limpet/internal/text"
-	"github.com/limpet/limpet/tools"
 )
 
 // The buckets, each with its key and value.
 const (
 	headsBucket    = "conversations"        // name → head
 	prefixesBucket = "conversations.prefix" // name → prefix
+	toolsetsBucket = "conversations.tools"  // digest → []tools.Definition
 	stepsBucket    = "conversations.steps"  // name, position → step
 	queueBucket    = "conversations.queue"  // name, number → Message
 	latestBucket   = "conversations.latest" // channel → name
@@ -52,14 +52,6 @@ type head struct {
 	Limit int `json:"limit,omitempty"`
 }
 
-// prefix starts every request. It is stored so that it stays byte for byte the
-// same across processes, which is what lets a provider cache it.
-type prefix struct {
-	System string             `json:"system"`
-	Tools  []tools.Definition `json:"tools"`
-	Small  bool               `json:"small,omitempty"`
-}
-
 // A conversation is a head with what the model sees of it.
 type conversation struct {
 	head
@@ -83,7 +75,7 @@ func loadConversation(tx *store.Tx, name string) (c *conversation, err error) {
 	if c.head, err = loadHead(tx, name); err != nil {
 		return nil, err
 	}
-	if _, err := tx.Bucket(prefixesBucket).Get(nameKey(name), &c.prefix); err != nil {
+	if c.prefix, err = loadPrefix(tx, name); err != nil {
 		return nil, err
 	}
 	steps := tx.Bucket(stepsBucket)
@@ -109,7 +101,7 @@ func (c *conversation) changes(now time.Time) func(*store.Tx) error {
 	c.unsaved, c.newPrefix = nil, false
 	return func(tx *store.Tx) error {
 		if newPrefix {
-			if err := tx.Bucket(prefixesBucket).Put(nameKey(h.Name), p); err != nil {
+			if err := p.save(tx, h.Name); err != nil {
 				return err
 			}
 		}
@@ -193,22 +185,4 @@ func DropDelegates(tx *store.Tx, run string) (err error) {
 		err = errors.Join(err, tx.Bucket(name).DeletePrefix([]byte(childConversation(run, ""))))
 	}
 	return err
-}
-
-// DropPrompts removes up to n stored prompts that no turn will use, since their
-// conversations have been idle for a day and would build new ones.
-func DropPrompts(tx *store.Tx, now time.Time, n int) (more bool, err error) {
-	var idle []string
-	for key := range tx.Bucket(prefixesBucket).Range(nil, nil) {
-		h, err := loadHead(tx, string(key[:len(key)-1]))
-		if err != nil {
-			return false, err
-		} else if h.Open == "" && now.Sub(h.Updated) >= 24*time.Hour && len(idle) < n {
-			idle = append(idle, h.Name)
-		}
-	}
-	for _, name := range idle {
-		err = errors.Join(err, tx.Bucket(prefixesBucket).Delete(nameKey(name)))
-	}
-	return len(idle) == n, err
 }

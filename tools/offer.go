@@ -35,7 +35,7 @@ func (r *Registry) Offer(all bool, caller Caller) (sent []Definition, rest []str
 		case t.spec.Off != "", t.spec.AdvancedShell, t.spec.ID == Quiet && caller.Job == "", !t.within(caller.Only):
 		case (all || t.spec.Everyday || len(caller.Only) > 0 && len(sent) < maxListed) && len(sent) < maxOffered:
 			if s, err := t.schema(); err == nil {
-				sent = append(sent, Definition{wireName(t.spec.ID), t.spec.Description, s.json})
+				sent = append(sent, Definition{wireName(t.spec.ID), t.spec.Description, s.json, s.plain})
 			}
 		default:
 			rest = append(rest, t.spec.ID)

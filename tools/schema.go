@@ -19,6 +19,7 @@ import (
 type schema struct {
 	root     *jsonschema.Schema
 	json     json.RawMessage
+	plain    bool
 	resolved func() (*jsonschema.Resolved, error)
 }
 
@@ -37,7 +38,7 @@ func schemaFor[A any]() func() (*schema, error) {
 		root.AdditionalProperties = nil
 		raw := encodeSchema(nil, root)
 		resolved := sync.OnceValues(func() (*jsonschema.Resolved, error) { return root.Resolve(nil) })
-		return &schema{root: root, json: raw, resolved: resolved}, nil
+		return &schema{root: root, json: raw, plain: true, resolved: resolved}, nil
 	})
 }
 

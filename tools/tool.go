@@ -243,4 +243,7 @@ type Definition struct {
 	Name        string          `json:"name"`
 	Description string          `json:"description"`
 	Parameters  json.RawMessage `json:"parameters"`
+	// Plain says that Parameters comes from a Go struct, and so keeps to the
+	// common keywords of JSON Schema.
+	Plain bool `json:"plain,omitempty"`
 }

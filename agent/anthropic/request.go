@@ -93,7 +93,7 @@ func (c *client) body(req agent.Request, without refused) *body {
 		b.Thinking, b.Output.Effort = kind{"adaptive"}, strings.Replace(effort, "minimal", "low", 1)
 	}
 	for _, def := range req.Tools {
-		b.Tools = append(b.Tools, tool{Name: wire.SafeName(def.Name), Description: def.Description, Schema: wire.Schema(def.Parameters, false)})
+		b.Tools = append(b.Tools, tool{Name: wire.SafeName(def.Name), Description: def.Description, Schema: wire.Schema(def, false)})
 	}
 	if c.computer != nil {
 		if b.Tools = []tool{*c.computer}; c.computer.Type == computerToolset {

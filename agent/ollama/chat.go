@@ -70,7 +70,7 @@ func (c *client) body(req agent.Request, blind bool) ([]byte, error) {
 	}
 	for _, def := range req.Tools {
 		t := tool{Type: "function"}
-		t.Function.Name, t.Function.Description, t.Function.Parameters = def.Name, def.Description, wire.Schema(def.Parameters, false)
+		t.Function.Name, t.Function.Description, t.Function.Parameters = def.Name, def.Description, wire.Schema(def, false)
 		r.Tools = append(r.Tools, t)
 	}
 	if req.System != "" {

@@ -120,7 +120,7 @@ func (c *client) tool(def tools.Definition) []byte {
 	if t, ok := c.tools[def.Name]; ok && t.def.Description == def.Description && bytes.Equal(t.def.Parameters, def.Parameters) {
 		return t.json
 	}
-	f := function{Name: wire.SafeName(def.Name), Description: def.Description, Parameters: wire.Schema(def.Parameters, c.isGemini())}
+	f := function{Name: wire.SafeName(def.Name), Description: def.Description, Parameters: wire.Schema(def, c.isGemini())}
 	w := newWriter(len(def.Description) + len(def.Parameters) + 128)
 	if c.Provider == "openai" {
 		// Left unsaid, strict is on, and makes every property required.

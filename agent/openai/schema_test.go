@@ -48,7 +48,7 @@ func TestSchemas(t *testing.T) {
 			want: root(`"const":{"enum":["x"],"type":"string"},"b":{"type":"integer"}`)},
 		{gemini: true, in: `{"$schema":"x","additionalProperties":false,"propertyNames":{},"required":["gone"]}`, want: `{"required":[],"type":"object","properties":{}}`},
 	} {
-		if got := wire.Schema([]byte(c.in), c.gemini); string(got) != c.want {
+		if got := wire.Schema(tools.Definition{Parameters: []byte(c.in)}, c.gemini); string(got) != c.want {
 			t.Errorf("%s\ngot  %s\nwant %s", c.in, got, c.want)
 		}
 		req.Tools[i].Parameters = json.RawMessage(c.in)
@@ -67,7 +67,7 @@ func TestReferencesThatMultiply(t *testing.T) {
 		next := fmt.Sprintf(`{"$ref":"#/$defs/%d"}`, i+1)
 		defs = append(defs, fmt.Sprintf(`"%d":{"properties":{"a":%s,"b":%[2]s},"allOf":[%[2]s,%[2]s]}`, i, next))
 	}
-	if got := wire.Schema([]byte(`{"$ref":"#/$defs/0","$defs":{`+strings.Join(defs, ",")+`}}`), false); len(got) > 100<<10 {
+	if got := wire.Schema(tools.Definition{Parameters: []byte(`{"$ref":"#/$defs/0","$defs":{` + strings.Join(defs, ",") + `}}`)}, false); len(got) > 100<<10 {
 		t.Errorf("the schema grew to %d bytes", len(got))
 	}
 }

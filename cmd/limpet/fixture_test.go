@@ -41,6 +41,8 @@ func notInFixture(bucket string) string {
 	switch bucket {
 	case "gpio", "memory.doomed", "slack.early", "slack.drafts", "conversations.queue":
 		return "it holds work only while a process is in the middle of it"
+	case "conversations.tools":
+		return "a prompt whose tools are missing is built again"
 	case "outbox.failed":
 		return "its values are those of the outbox"
 	}

@@ -9,7 +9,6 @@ import (
 	"io"
 	"os"
 	"os/signal"
-	"runtime/debug"
 	"syscall"
 
 	"github.com/limpet/limpet/agent"
@@ -24,16 +23,8 @@ import (
 	"github.com/limpet/limpet/tools"
 )
 
-// collectAt sets how far the heap may grow between collections, unless the user has.
-func collectAt(percent int) {
-	if os.Getenv("GOGC") == "" {
-		debug.SetGCPercent(percent)
-	}
-}
-
 func main() {
-	// A short turn ends just after the default's first collection, which would be a tenth of its work.
-	collectAt(150)
+	tuneForShortRuns()
 	c := &cli{Streams: app.Streams{In: os.Stdin, Out: os.Stdout, Err: os.Stderr}}
 	out := &checkedWriter{Writer: os.Stdout}
 	if !tty.IsTerminal(os.Stdout) {
@@ -84,7 +75,7 @@ func (e exitError) Error() string { return fmt.Sprint("exit status ", int(e)) }
 
 func (c *cli) main(args []string) int {
 	ctx := c.untilSignal()
-	root := c.root()
+	root := c.root(args...)
 	root.SetArgs(args)
 	cmd, err := root.ExecuteContextC(ctx)
 	if code, said := errors.AsType[exitError](err); said || err == nil {

@@ -13,7 +13,8 @@ import (
 	"github.com/limpet/limpet/internal/text"
 )
 
-func (c *cli) root() *cobra.Command {
+// root builds the commands that a command line may need.
+func (c *cli) root(args ...string) *cobra.Command {
 	root := c.replCommand()
 	root.SilenceErrors, root.SilenceUsage = true, true
 	root.PersistentPreRun = func(*cobra.Command, []string) { c.running = true }
@@ -37,8 +38,12 @@ func (c *cli) root() *cobra.Command {
 		return chat(cmd, args)
 	}
 
+	// Scripts run ask over and over, and building the rest is a fiftieth of its work.
+	if root.AddCommand(c.askCommand()); len(args) > 0 && args[0] == "ask" {
+		return root
+	}
 	root.AddCommand(
-		c.askCommand(), c.initCommand(), c.demoCommand(), c.doctorCommand(), c.versionCommand(), c.configCommand(),
+		c.initCommand(), c.demoCommand(), c.doctorCommand(), c.versionCommand(), c.configCommand(),
 		c.toolsCommand(), c.approvalsCommand(), c.grantsCommand(), c.runsCommand(), c.undoCommand(),
 		c.pauseCommand(), c.resumeCommand(), c.memoryCommand(),
 		c.serveCommand(), c.statusCommand(), c.cronCommand(), c.serviceCommand(), c.slackCommand(), c.sensorsCommand(), c.usageCommand(),

@@ -75,25 +75,41 @@ func (db *DB) absent() bool {
 // locked runs fn under the store's lock. Readers take the exclusive lock too,
 // because shared locks starve writers.
 func (db *DB) locked(fn func() error) error {
-	ctx, cancel := context.WithTimeout(context.Background(), db.wait)
-	defer cancel()
-	busy := func() error {
-		return fmt.Errorf("%s stayed locked for %s; another limpet process may be suspended or stuck", db.Path(), db.wait)
-	}
-	select {
-	case db.turn <- struct{}{}:
-		defer func() { <-db.turn }()
-	case <-ctx.Done():
-		return busy()
-	}
-	lock, err := db.Lock(ctx, "store")
+	lock, err := db.enter()
 	if errors.Is(err, context.DeadlineExceeded) {
-		return busy()
+		return fmt.Errorf("%s stayed locked for %s; another limpet process may be suspended or stuck", db.Path(), db.wait)
 	} else if err != nil {
 		return err
 	}
-	defer lock.Release()
+	defer func() {
+		lock.Release()
+		<-db.turn
+	}()
 	return fn()
+}
+
+// enter takes this process's turn, and then the lock.
+func (db *DB) enter() (lock *Lock, err error) {
+	// Setting a timer wakes another thread, so none is set unless there is a wait.
+	deadline := time.Now().Add(db.wait)
+	select {
+	case db.turn <- struct{}{}:
+	default:
+		select {
+		case db.turn <- struct{}{}:
+		case <-time.After(db.wait):
+			return nil, context.DeadlineExceeded
+		}
+	}
+	if lock, err = db.TryLock("store"); errors.Is(err, ErrHeld) {
+		ctx, cancel := context.WithDeadline(context.Background(), deadline)
+		defer cancel()
+		lock, err = db.Lock(ctx, "store")
+	}
+	if err != nil {
+		<-db.turn
+	}
+	return lock, err
 }
 
 // create builds the file under another name, so that a crash or a full disk

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/limpet/limpet/tools"
 )
 
 // Past these limits a part of a schema is left open, since references can
@@ -19,8 +21,11 @@ const (
 // Schema rewrites a schema in the subset that providers take, since one
 // that they dislike fails the whole request. The result only guides the model:
 // arguments are checked against the real schema later.
-func Schema(raw []byte, gemini bool) json.RawMessage {
-	r := rewriter{root: parseTree(raw), gemini: gemini, open: []string{"#"}}
+func Schema(def tools.Definition, gemini bool) json.RawMessage {
+	if def.Plain && !gemini {
+		return def.Parameters
+	}
+	r := rewriter{root: parseTree(def.Parameters), gemini: gemini, open: []string{"#"}}
 	root := r.schema(r.root, 0)
 	root.set("type", "object")
 	if root.get("properties") == nil {
