@@ -140,7 +140,7 @@ func (s *Slack) store(ctx context.Context, arrivals <-chan arrival) {
 			return err
 		}
 		// Storing later messages instead would move the marks past these.
-		for err := settings.Book.DB.Update(write); err != nil; err = settings.Book.DB.Update(write) {
+		for err := settings.Book.DB.UpdateFirst(write); err != nil; err = settings.Book.DB.UpdateFirst(write) {
 			if s.warn(ctx, "can't store a message", err); !pause(ctx, 5*time.Second) {
 				return
 			}

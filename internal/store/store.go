@@ -6,7 +6,6 @@
 package store
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -31,13 +30,14 @@ const lockWait = 30 * time.Second
 type DB struct {
 	dir  string
 	wait time.Duration
-	// turn queues this process's goroutines, so only one waits on the file lock.
-	turn chan struct{}
+	// turn keeps all but one of this process's goroutines from waiting on the
+	// file lock. They reach it through queue, unless they are urgent.
+	queue, turn chan struct{}
 }
 
 // Open returns the store in dir. Nothing is created before the first write.
 func Open(dir string) *DB {
-	return &DB{dir: dir, wait: lockWait, turn: make(chan struct{}, 1)}
+	return &DB{dir: dir, wait: lockWait, queue: make(chan struct{}, 1), turn: make(chan struct{}, 1)}
 }
 
 // Dir is the folder that holds the store.
@@ -57,59 +57,27 @@ func (db *DB) View(fn func(*Tx) error) error {
 // Update runs fn in a write transaction, and syncs it before returning. If fn
 // fails, nothing changes.
 func (db *DB) Update(fn func(*Tx) error) error {
-	return db.locked(func() error {
-		if db.absent() {
-			if err := db.create(); err != nil {
-				return db.explain(err)
-			}
+	return db.locked(func() error { return db.write(fn) })
+}
+
+// UpdateFirst is Update ahead of this process's other waiting transactions, for
+// a write that must be acknowledged by a deadline.
+func (db *DB) UpdateFirst(fn func(*Tx) error) error {
+	return db.lockedAfter(func() error { return db.write(fn) }, db.turn)
+}
+
+func (db *DB) write(fn func(*Tx) error) error {
+	if db.absent() {
+		if err := db.create(); err != nil {
+			return db.explain(err)
 		}
-		return db.transact(true, fn)
-	})
+	}
+	return db.transact(true, fn)
 }
 
 func (db *DB) absent() bool {
 	_, err := os.Stat(db.Path())
 	return errors.Is(err, fs.ErrNotExist)
-}
-
-// locked runs fn under the store's lock. Readers take the exclusive lock too,
-// because shared locks starve writers.
-func (db *DB) locked(fn func() error) error {
-	lock, err := db.enter()
-	if errors.Is(err, context.DeadlineExceeded) {
-		return fmt.Errorf("%s stayed locked for %s; another limpet process may be suspended or stuck", db.Path(), db.wait)
-	} else if err != nil {
-		return err
-	}
-	defer func() {
-		lock.Release()
-		<-db.turn
-	}()
-	return fn()
-}
-
-// enter takes this process's turn, and then the lock.
-func (db *DB) enter() (lock *Lock, err error) {
-	// Setting a timer wakes another thread, so none is set unless there is a wait.
-	deadline := time.Now().Add(db.wait)
-	select {
-	case db.turn <- struct{}{}:
-	default:
-		select {
-		case db.turn <- struct{}{}:
-		case <-time.After(db.wait):
-			return nil, context.DeadlineExceeded
-		}
-	}
-	if lock, err = db.TryLock("store"); errors.Is(err, ErrHeld) {
-		ctx, cancel := context.WithDeadline(context.Background(), deadline)
-		defer cancel()
-		lock, err = db.Lock(ctx, "store")
-	}
-	if err != nil {
-		<-db.turn
-	}
-	return lock, err
 }
 
 // create builds the file under another name, so that a crash or a full disk
