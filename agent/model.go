@@ -3,6 +3,7 @@ package agent
 import (
 	"context"
 	"encoding/json"
+	"net/http"
 	"time"
 
 	"github.com/limpet/limpet/internal/record"
@@ -15,6 +16,22 @@ type Model interface {
 	// it arrives. It never retries a failure that waiting could mend: it
 	// returns a *ModelError, and the loop decides.
 	Reply(ctx context.Context, req Request, onText func(string)) (Reply, error)
+}
+
+// An Endpoint names a model and says how to reach it, in any wire format.
+type Endpoint struct {
+	// Provider is the config's name for whoever serves it, such as "openrouter".
+	Provider, Model string
+	// BaseURL is required, and usually ends in /v1.
+	BaseURL, APIKey string
+	// ContextTokens is the size that Ollama loads the model with.
+	ContextTokens int
+	// MaxTokens, Temperature and ReasoningEffort are sent only when set.
+	MaxTokens       int
+	Temperature     *float64
+	ReasoningEffort string
+	// Client defaults to http.DefaultClient.
+	Client *http.Client
 }
 
 // A Request is everything that a model sees.

@@ -9,31 +9,14 @@ import (
 	"errors"
 	"net/http"
 	"slices"
-	"strings"
 	"sync/atomic"
 
 	"github.com/limpet/limpet/agent"
 	"github.com/limpet/limpet/agent/internal/wire"
 )
 
-// Options name a model and say how to reach it.
-type Options struct {
-	Model string
-	// BaseURL is required, and may end in /v1.
-	BaseURL string
-	APIKey  string
-	// MaxTokens bounds a reply with its thinking, and defaults to 16,000.
-	MaxTokens int
-	// Temperature is sent only when set, and until the model refuses it.
-	Temperature *float64
-	// ReasoningEffort, unless empty or "none", asks for adaptive thinking.
-	ReasoningEffort string
-	// Client defaults to http.DefaultClient. Redirects are never followed.
-	Client *http.Client
-}
-
 type client struct {
-	Options
+	agent.Endpoint
 	server        wire.Server
 	origin        string
 	noTemperature atomic.Bool
@@ -45,16 +28,18 @@ type client struct {
 }
 
 // New returns a client that is safe for concurrent use.
-func New(o Options) agent.Model { return newClient(o) }
+//
+// MaxTokens includes thinking, and defaults to 16,000. A ReasoningEffort other
+// than "none" asks for adaptive thinking. Redirects are never followed.
+func New(o agent.Endpoint) agent.Model { return newClient(o) }
 
-func newClient(o Options) *client {
+func newClient(o agent.Endpoint) *client {
 	o.MaxTokens = cmp.Or(o.MaxTokens, 16_000)
 	// net/http would take x-api-key along to any host.
 	direct := *cmp.Or(o.Client, http.DefaultClient)
 	direct.CheckRedirect = func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
-	base := strings.TrimSuffix(strings.TrimRight(strings.TrimSpace(o.BaseURL), "/"), "/v1")
-	server := wire.NewServer(base+"/v1", o.APIKey, &direct)
-	return &client{Options: o, server: server, origin: "anthropic " + server.Address + " " + o.Model}
+	server := wire.NewServer(wire.Root(o.BaseURL)+"/v1", o.APIKey, &direct)
+	return &client{Endpoint: o, server: server, origin: "anthropic " + server.Address + " " + o.Model}
 }
 
 func (c *client) Reply(ctx context.Context, req agent.Request, onText func(string)) (agent.Reply, error) {
@@ -178,7 +163,7 @@ func (c *client) stream(ctx context.Context, b *body, a *answer) error {
 }
 
 // ListModels returns the names of the server's newest 1,000 models, sorted.
-func ListModels(ctx context.Context, o Options) ([]string, error) {
+func ListModels(ctx context.Context, o agent.Endpoint) ([]string, error) {
 	c := newClient(o)
 	x := c.server.Begin(ctx)
 	defer x.End()

@@ -21,7 +21,7 @@ const key = "sk-ant-0123456789"
 
 func start(t *testing.T, script ...fake.Reply) (*fake.Anthropic, agent.Model) {
 	server := fake.NewAnthropic(t, script...)
-	return server, New(Options{Model: "m", BaseURL: server.URL, APIKey: key, ReasoningEffort: "high"})
+	return server, New(agent.Endpoint{Model: "m", BaseURL: server.URL, APIKey: key, ReasoningEffort: "high"})
 }
 
 func hello() agent.Request {
@@ -117,7 +117,7 @@ func invalid(message string) fake.Reply {
 func TestWhatIsRefusedStaysOut(t *testing.T) {
 	server := fake.NewAnthropic(t, invalid("`temperature` is deprecated for this model"), fake.Say("one"),
 		invalid("Invalid `signature` in `thinking` block"), invalid("Could not process image"), fake.Say("two"), fake.Say("three"))
-	model, req := New(Options{Model: "m", BaseURL: server.URL, APIKey: key, Temperature: new(0.5)}), hello()
+	model, req := New(agent.Endpoint{Model: "m", BaseURL: server.URL, APIKey: key, Temperature: new(0.5)}), hello()
 	picture := []tools.Image{{Type: "image/png", Data: []byte("png")}}
 	req.Messages[0].Images = picture
 	step(t, model, &req)
@@ -201,7 +201,7 @@ func TestStopReasons(t *testing.T) {
 func TestListModels(t *testing.T) {
 	server := fake.NewAnthropic(t)
 	for _, base := range []string{server.URL + "/", strings.TrimSuffix(server.URL, "/v1")} {
-		if names, err := ListModels(t.Context(), Options{BaseURL: base, APIKey: key}); err != nil || !slices.Equal(names, []string{"fake"}) {
+		if names, err := ListModels(t.Context(), agent.Endpoint{BaseURL: base, APIKey: key}); err != nil || !slices.Equal(names, []string{"fake"}) {
 			t.Errorf("%s: got %v, %v", base, names, err)
 		}
 	}

@@ -15,7 +15,7 @@ const computerToolset = "computer_toolset_20260801"
 //
 // A call is named after its action. Older models name it "computer" instead,
 // and have the action among the arguments.
-func NewComputer(o Options, width, height int) (agent.Model, error) {
+func NewComputer(o agent.Endpoint, width, height int) (agent.Model, error) {
 	c, name := newClient(o), strings.ReplaceAll(strings.ToLower(o.Model), ".", "-")
 	old := &tool{Name: "computer", Width: width, Height: height}
 	switch {

@@ -63,25 +63,10 @@ func (e *apiError) fault() agent.Fault {
 }
 
 func (e *apiError) remedy() string {
-	switch fault := e.fault(); {
-	case fault == agent.Unauthorized:
-		return "check model.api_key"
-	case fault == agent.Quota:
-		return "add credit or raise the limit with the provider, or change model.api_key"
-	case fault != agent.Rejected:
-		return ""
-	case e.says("effort", "adaptive"):
-		return "check model.reasoning_effort"
-	case e.says("max_tokens"):
-		return "check model.max_tokens"
-	case e.says("temperature"):
-		return "check model.temperature"
-	case e.says("content filtering"):
+	if e.fault() == agent.Rejected && e.says("content filtering") {
 		return "reword the request"
-	case e.says("model"):
-		return "check model.name"
 	}
-	return "check model.base_url and model.name"
+	return wire.Remedy(e.fault(), e.says)
 }
 
 // window returns the limit that an overflow names, or 0.
@@ -100,9 +85,5 @@ func (c *client) explain(ctx context.Context, err error) error {
 	if !ok {
 		return c.server.Explain(ctx, err, "")
 	}
-	out := agent.ModelError{Fault: e.fault(), RetryAfter: e.retryAfter, Message: e.Error()}
-	if out.Fault == agent.Overflow {
-		out.Window = e.window()
-	}
-	return c.server.Refused(ctx, e.status, out, e.remedy())
+	return c.server.Refused(ctx, e.status, agent.ModelError{Fault: e.fault(), Message: e.Error(), RetryAfter: e.retryAfter, Window: e.window()}, e.remedy())
 }

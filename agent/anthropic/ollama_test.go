@@ -9,6 +9,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/limpet/limpet/agent"
 	"github.com/limpet/limpet/internal/fake"
 )
 
@@ -29,7 +30,7 @@ func TestOllamaThatMisnamesCalls(t *testing.T) {
 	if step(t, direct, &elsewhere); len(server.Requests()) != 1 {
 		t.Fatal("a server that isn't Ollama was asked again")
 	}
-	model := New(Options{Model: "m", BaseURL: ollama.URL, APIKey: key})
+	model := New(agent.Endpoint{Model: "m", BaseURL: ollama.URL, APIKey: key})
 	if call := step(t, model, &req).Message.Calls[0]; call.Name != "tool_call" || call.Args != `{"id":"x"}` {
 		t.Errorf("got %+v", call)
 	}

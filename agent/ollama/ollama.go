@@ -21,36 +21,21 @@ import (
 // defaultContext is sent in place of the server's default, which can't be asked for.
 const defaultContext = 8192
 
-// Options name a model and say how to reach it.
-type Options struct {
-	Model string
-	// BaseURL is required, with or without /v1.
-	BaseURL string
-	APIKey  string
-	// ContextTokens is the size that the model is loaded with. It defaults to 8192.
-	ContextTokens int
-	// MaxTokens, Temperature and ReasoningEffort are sent only when set.
-	// The effort "none" turns thinking off.
-	MaxTokens       int
-	Temperature     *float64
-	ReasoningEffort string
-	// Client defaults to http.DefaultClient.
-	Client *http.Client
-}
-
 type client struct {
-	Options
+	agent.Endpoint
 	server wire.Server
 	origin string
 }
 
 // New returns a client that is safe for concurrent use.
-func New(o Options) agent.Model { return newClient(o) }
+//
+// ContextTokens defaults to 8192. The ReasoningEffort "none" turns thinking off.
+func New(o agent.Endpoint) agent.Model { return newClient(o) }
 
-func newClient(o Options) *client {
+func newClient(o agent.Endpoint) *client {
 	o.ContextTokens = cmp.Or(max(o.ContextTokens, 0), defaultContext)
-	server := wire.NewServer(strings.TrimSuffix(strings.TrimRight(strings.TrimSpace(o.BaseURL), "/"), "/v1"), o.APIKey, o.Client)
-	return &client{Options: o, server: server, origin: "ollama " + server.Address + " " + o.Model}
+	server := wire.NewServer(wire.Root(o.BaseURL), o.APIKey, o.Client)
+	return &client{Endpoint: o, server: server, origin: "ollama " + server.Address + " " + o.Model}
 }
 
 func (c *client) Reply(ctx context.Context, req agent.Request, onText func(string)) (agent.Reply, error) {
@@ -71,7 +56,7 @@ func (c *client) Reply(ctx context.Context, req agent.Request, onText func(strin
 }
 
 // ListModels returns the names of the models that the server has, sorted.
-func ListModels(ctx context.Context, o Options) ([]string, error) {
+func ListModels(ctx context.Context, o agent.Endpoint) ([]string, error) {
 	c := newClient(o)
 	var list struct{ Models []struct{ Name string } }
 	if err := c.fetch(ctx, "/api/tags", nil, &list); err != nil {

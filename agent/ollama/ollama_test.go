@@ -27,7 +27,7 @@ func says(pieces ...string) (s string) {
 
 // serve answers every chat alike, and keeps the last request. Its models take
 // 2048 tokens at most, and only "seer" has vision.
-func serve(t *testing.T, status int, reply string) (Options, *atomic.Value) {
+func serve(t *testing.T, status int, reply string) (agent.Endpoint, *atomic.Value) {
 	var last atomic.Value
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		body, _ := io.ReadAll(r.Body)
@@ -47,7 +47,7 @@ func serve(t *testing.T, status int, reply string) (Options, *atomic.Value) {
 		}
 	}))
 	t.Cleanup(server.Close)
-	return Options{Model: "m", BaseURL: server.URL + "/v1/", APIKey: "hunter2"}, &last
+	return agent.Endpoint{Model: "m", BaseURL: server.URL + "/v1/", APIKey: "hunter2"}, &last
 }
 
 func hello() agent.Request {

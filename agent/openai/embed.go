@@ -11,16 +11,15 @@ import (
 
 	goopenai "github.com/sashabaranov/go-openai"
 
+	"github.com/limpet/limpet/agent"
 	"github.com/limpet/limpet/agent/internal/wire"
 	"github.com/limpet/limpet/internal/text"
 )
 
 // Embed returns a vector for each text, in order. Dimensions may be 0.
-func Embed(ctx context.Context, o Options, dimensions int, texts []string) ([][]float32, error) {
+func Embed(ctx context.Context, o agent.Endpoint, dimensions int, texts []string) ([][]float32, error) {
 	c := newClient(o)
-	config := goopenai.DefaultConfig(c.APIKey)
-	config.BaseURL, config.HTTPClient = c.BaseURL, boundedClient{c.Client}
-	reply, err := goopenai.NewClientWithConfig(config).CreateEmbeddings(ctx, goopenai.EmbeddingRequestStrings{
+	reply, err := c.library(boundedClient{c.server.Client}).CreateEmbeddings(ctx, goopenai.EmbeddingRequestStrings{
 		Model: goopenai.EmbeddingModel(o.Model), Input: texts, Dimensions: dimensions,
 		EncodingFormat: goopenai.EmbeddingEncodingFormatFloat,
 	})
@@ -35,8 +34,8 @@ func Embed(ctx context.Context, o Options, dimensions int, texts []string) ([][]
 	}
 	if err != nil {
 		words := wire.Cause(err).Error()
-		if c.APIKey != "" {
-			words = strings.ReplaceAll(words, c.APIKey, "[key]")
+		if c.server.Key != "" {
+			words = strings.ReplaceAll(words, c.server.Key, "[key]")
 		}
 		return nil, fmt.Errorf("no embeddings from %s: %s; check [embeddings]", c.server.Address, text.Line(words, 300))
 	}

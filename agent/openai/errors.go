@@ -111,30 +111,17 @@ func (e *apiError) fault() agent.Fault {
 	return agent.Rejected
 }
 
-func (e *apiError) remedy(fault agent.Fault) string {
+func (e *apiError) remedy() string {
 	switch {
-	case fault == agent.Unauthorized:
-		return "check model.api_key"
-	case fault == agent.Quota:
-		return "add credit or raise the limit with the provider, or change model.api_key"
-	case fault != agent.Rejected:
-		return ""
+	case e.fault() != agent.Rejected:
 	case e.says("/v1/responses"):
 		return `set model.provider to "openai", which uses that API`
 	case e.says("--jinja", "tool-choice", "tool-call-parser"):
 		return "restart the server with tool calling on"
 	case e.says("not support tools", "support tool use"):
 		return "set model.name to a model that can call tools"
-	case e.says("effort", "support thinking"):
-		return "check model.reasoning_effort"
-	case e.says("max_tokens", "max_output_tokens", "max_completion_tokens"):
-		return "check model.max_tokens"
-	case e.says("temperature"):
-		return "check model.temperature"
-	case e.says("model"):
-		return "check model.name"
 	}
-	return "check model.base_url and model.name"
+	return wire.Remedy(e.fault(), e.says)
 }
 
 // window returns the limit that an overflow names. Where that is a budget of
@@ -161,9 +148,5 @@ func (c *client) explain(ctx context.Context, err error) error {
 	if !ok {
 		return c.server.Explain(ctx, err, "")
 	}
-	out := agent.ModelError{Fault: e.fault(), RetryAfter: e.retryAfter, Message: e.Error()}
-	if out.Fault == agent.Overflow {
-		out.Window = e.window()
-	}
-	return c.server.Refused(ctx, e.status, out, e.remedy(out.Fault))
+	return c.server.Refused(ctx, e.status, agent.ModelError{Fault: e.fault(), Message: e.Error(), RetryAfter: e.retryAfter, Window: e.window()}, e.remedy())
 }

@@ -6,7 +6,6 @@ import (
 	"bytes"
 	"context"
 	"errors"
-	"net/http"
 	"slices"
 	"strings"
 	"sync"
@@ -15,25 +14,8 @@ import (
 	"github.com/limpet/limpet/agent/internal/wire"
 )
 
-// Options name a model and say how to reach it.
-type Options struct {
-	// Provider "openai" speaks the Responses API. The others speak chat
-	// completions: "compatible", "openrouter", "gemini", "groq" and "deepseek".
-	Provider string
-	Model    string
-	// BaseURL is required, and usually ends in /v1.
-	BaseURL string
-	APIKey  string
-	// MaxTokens, Temperature and ReasoningEffort are sent only when set.
-	MaxTokens       int
-	Temperature     *float64
-	ReasoningEffort string
-	// Client defaults to http.DefaultClient.
-	Client *http.Client
-}
-
 type client struct {
-	Options
+	agent.Endpoint
 	server wire.Server
 	origin string
 
@@ -43,14 +25,14 @@ type client struct {
 }
 
 // New returns a client that is safe for concurrent use.
-func New(o Options) agent.Model { return newClient(o) }
+//
+// The Provider "openai" speaks the Responses API. The others speak chat
+// completions: "compatible", "openrouter", "gemini", "groq" and "deepseek".
+func New(o agent.Endpoint) agent.Model { return newClient(o) }
 
-func newClient(o Options) *client {
+func newClient(o agent.Endpoint) *client {
 	server := wire.NewServer(o.BaseURL, o.APIKey, o.Client)
-	o.BaseURL, o.APIKey, o.Client = server.URL, server.Key, server.Client
-	c := &client{Options: o, server: server, tools: map[string]encodedTool{}}
-	c.origin = o.Provider + " " + c.server.Address + " " + o.Model
-	return c
+	return &client{Endpoint: o, server: server, origin: o.Provider + " " + server.Address + " " + o.Model, tools: map[string]encodedTool{}}
 }
 
 // Reply resends at once, in a changed form, when the server refuses a part of
@@ -61,7 +43,7 @@ func (c *client) Reply(ctx context.Context, req agent.Request, onText func(strin
 	c.mu.Unlock()
 	for resent := false; ; resent = true {
 		reply, err := c.attempt(ctx, req, d, onText)
-		if err == nil && !d.noToolCallName && wire.NewServer(c.BaseURL, c.APIKey, c.Client).MisnamedByOllama(ctx, c.Model, reply) {
+		if err == nil && !d.noToolCallName && c.server.MisnamedByOllama(ctx, c.Model, reply) {
 			d.noToolCallName = true
 			continue
 		}
@@ -104,11 +86,11 @@ func (c *client) attempt(ctx context.Context, req agent.Request, d dialect, onTe
 }
 
 // ListModels returns the names of the server's models, sorted.
-func ListModels(ctx context.Context, o Options) ([]string, error) {
+func ListModels(ctx context.Context, o agent.Endpoint) ([]string, error) {
 	c := newClient(o)
 	x := c.begin(ctx, nil)
 	defer x.End()
-	list, err := x.library().ListModels(ctx)
+	list, err := c.library(x).ListModels(ctx)
 	if err == nil && list.Models == nil && !bytes.Contains(x.whole, []byte(`"data"`)) {
 		err = wire.Garbage(x.whole)
 	}

@@ -24,12 +24,12 @@ func providers() []string {
 	return []string{"openai", "compatible", "openrouter", "gemini", "groq", "deepseek"}
 }
 
-func serve(t testing.TB, provider string, script ...fake.Reply) (*fake.Model, Options) {
+func serve(t testing.TB, provider string, script ...fake.Reply) (*fake.Model, agent.Endpoint) {
 	server := fake.NewModel(t, script...)
 	if provider != "compatible" {
 		server.SetFlavour(provider)
 	}
-	return server, Options{Provider: provider, Model: "m", BaseURL: server.URL}
+	return server, agent.Endpoint{Provider: provider, Model: "m", BaseURL: server.URL}
 }
 
 // step adds a reply to req by way of JSON, as a store would, and answers its calls.
@@ -206,7 +206,7 @@ func TestRetryAfter(t *testing.T) {
 
 func TestConnectionFailures(t *testing.T) {
 	server := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) }))
-	model := New(Options{BaseURL: strings.Replace(server.URL, "//", "//me:hunter2@", 1)})
+	model := New(agent.Endpoint{BaseURL: strings.Replace(server.URL, "//", "//me:hunter2@", 1)})
 	_, err := model.Reply(t.Context(), hello(), nil)
 	wantFault(t, err, agent.Unavailable, "broke off")
 	server.Close()
@@ -230,7 +230,7 @@ func TestDeadConnectionIsReplaced(t *testing.T) {
 		fmt.Fprint(w, says("hi"))
 	}))
 	defer server.Close()
-	model, req := New(Options{BaseURL: server.URL}), hello()
+	model, req := New(agent.Endpoint{BaseURL: server.URL}), hello()
 	for range 3 {
 		if got := step(t.Context(), t, model, &req).Message.Text; got != "hi" {
 			t.Errorf("got %q", got)
@@ -345,7 +345,7 @@ func BenchmarkStep(b *testing.B) {
 func BenchmarkFirstBody(b *testing.B) {
 	req := manyTools(15)
 	for b.Loop() {
-		if _, err := newClient(Options{}).chatBody(req, dialect{}); err != nil {
+		if _, err := newClient(agent.Endpoint{}).chatBody(req, dialect{}); err != nil {
 			b.Fatal(err)
 		}
 	}

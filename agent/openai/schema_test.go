@@ -73,7 +73,7 @@ func TestReferencesThatMultiply(t *testing.T) {
 }
 
 func TestChangedToolIsSentAnew(t *testing.T) {
-	c, def := newClient(Options{}), hello().Tools[0]
+	c, def := newClient(agent.Endpoint{}), hello().Tools[0]
 	c.tool(def)
 	def.Parameters = json.RawMessage(root(`"added":{}`))
 	if got := string(c.tool(def)); !strings.Contains(got, "added") {

@@ -43,7 +43,7 @@ func play(t *testing.T, provider string, body func(context.Context) io.Reader) (
 		return &http.Response{StatusCode: http.StatusOK, Body: io.NopCloser(body(r.Context()))}, nil
 	})
 	var shown strings.Builder
-	reply, err := New(Options{Provider: provider, Model: "m", BaseURL: "http://model.test/v1", Client: &http.Client{Transport: transport}}).
+	reply, err := New(agent.Endpoint{Provider: provider, Model: "m", BaseURL: "http://model.test/v1", Client: &http.Client{Transport: transport}}).
 		Reply(t.Context(), hello(), func(s string) { shown.WriteString(s) })
 	if err == nil && shown.String() != reply.Message.Text {
 		t.Errorf("showed %q, but the reply is %q", shown.String(), reply.Message.Text)

@@ -20,19 +20,19 @@ import (
 // bodies and headers that the library would lose.
 type exchange struct {
 	*wire.Exchange
-	client *client
-	body   []byte
+	body []byte
 	// whole is the response, if it is plain JSON and not a stream.
 	whole []byte
 }
 
 func (c *client) begin(ctx context.Context, body []byte) *exchange {
-	return &exchange{Exchange: c.server.Begin(ctx), client: c, body: body}
+	return &exchange{Exchange: c.server.Begin(ctx), body: body}
 }
 
-func (x *exchange) library() *goopenai.Client {
-	config := goopenai.DefaultConfig(x.client.APIKey)
-	config.BaseURL, config.HTTPClient = x.client.BaseURL, x
+// library returns go-openai's client, with its requests going to doer.
+func (c *client) library(doer goopenai.HTTPDoer) *goopenai.Client {
+	config := goopenai.DefaultConfig(c.server.Key)
+	config.BaseURL, config.HTTPClient = c.server.URL, doer
 	return goopenai.NewClientWithConfig(config)
 }
 
@@ -89,9 +89,9 @@ func (c *client) stream(ctx context.Context, body []byte, a *answer, read func([
 	var events interface{ RecvRaw() ([]byte, error) }
 	var err error
 	if c.Provider == "openai" {
-		events, err = x.library().CreateResponseStream(ctx, goopenai.CreateResponseRequest{})
+		events, err = c.library(x).CreateResponseStream(ctx, goopenai.CreateResponseRequest{})
 	} else {
-		events, err = x.library().CreateChatCompletionStream(ctx, goopenai.ChatCompletionRequest{})
+		events, err = c.library(x).CreateChatCompletionStream(ctx, goopenai.ChatCompletionRequest{})
 	}
 	if err != nil {
 		return x.Cause(err)

@@ -130,7 +130,7 @@ func TestSmallWindowOnRealOllama(t *testing.T) {
 }
 
 func TestRealOllamaRefusesWhatItWouldCut(t *testing.T) {
-	o := ollama.Options{Model: "puppet", BaseURL: startOllama(t), ContextTokens: 2048}
+	o := agent.Endpoint{Model: "puppet", BaseURL: startOllama(t), ContextTokens: 2048}
 	old := agent.Message{Role: agent.User, Text: strings.Repeat("word ", 600)}
 	req := agent.Request{Messages: []agent.Message{old, {Role: agent.Assistant, Text: "Yes."}, {Role: agent.User, Text: "Go on."}}}
 	_, err := ollama.New(o).Reply(t.Context(), req, nil)

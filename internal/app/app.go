@@ -187,6 +187,6 @@ func (a *App) agentOn(models func(string) ([]agent.Choice, error)) *agent.Agent 
 	return agent.New(agent.Options{
 		Models: models, Route: a.route, Gate: a.Gate, Book: a.Book,
 		MaxSteps: cfg.Agent.MaxSteps, OfferAll: cfg.Tools.Offer == "all", Instructions: cfg.Agent.Instructions, Skills: a.skills().Prompt,
-		Memory: turnMemory{a}, Budget: record.Budget{DailyTokens: cfg.Budget.DailyTokens, RunTokens: cfg.Budget.RunTokens, DailyUSD: cfg.Budget.DailyUSD},
+		Memory: turnMemory{a}, Budget: record.Budget(cfg.Budget),
 	})
 }

@@ -99,10 +99,8 @@ func (p *pilot) begin(screenshot []tools.Image) error {
 	if err != nil {
 		return err
 	}
-	m := p.config
 	p.history[0].Images = screenshot
-	p.model, err = anthropic.NewComputer(anthropic.Options{Model: m.Name, BaseURL: m.BaseURL, APIKey: m.APIKey,
-		MaxTokens: m.MaxTokens, Temperature: m.Temperature, ReasoningEffort: m.ReasoningEffort, Client: p.app.network.Client("model")}, size.Width, size.Height)
+	p.model, err = anthropic.NewComputer(p.app.endpoint(p.config), size.Width, size.Height)
 	return err
 }
 
@@ -122,9 +120,9 @@ func (p *pilot) prune() {
 
 // request asks within the budget, and waits out a short outage.
 func (p *pilot) request(ctx context.Context) (agent.Reply, error) {
-	live, b := record.From(ctx), p.app.Config.Budget
+	live := record.From(ctx)
 	for try := 1; ; try++ {
-		if err := live.Afford(record.Budget{DailyTokens: b.DailyTokens, RunTokens: b.RunTokens, DailyUSD: b.DailyUSD}); err != nil {
+		if err := live.Afford(record.Budget(p.app.Config.Budget)); err != nil {
 			return agent.Reply{}, err
 		}
 		reply, err := p.model.Reply(ctx, agent.Request{System: pilotPrompt, Messages: p.history}, nil)

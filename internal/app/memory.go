@@ -132,7 +132,7 @@ func (m turnMemory) Index(tx *store.Tx, caller tools.Caller, said agent.Utteranc
 }
 
 type embedder struct {
-	options    openai.Options
+	endpoint   agent.Endpoint
 	dimensions int
 }
 
@@ -150,19 +150,19 @@ func (a *App) embedder() memory.Embedder {
 	if chat.Provider == "ollama" && e.BaseURL == chat.BaseURL {
 		e.BaseURL = strings.TrimSuffix(e.BaseURL, "/v1") + "/v1"
 	}
-	return embedder{openai.Options{Model: e.Name, BaseURL: e.BaseURL, APIKey: e.APIKey, Client: a.network.Client("model")}, e.Dimensions}
+	return embedder{agent.Endpoint{Model: e.Name, BaseURL: e.BaseURL, APIKey: e.APIKey, Client: a.network.Client("model")}, e.Dimensions}
 }
 
 // Model includes the address, since local servers answer to any name.
 func (e embedder) Model() string {
-	address := e.options.BaseURL[strings.LastIndex(e.options.BaseURL, "@")+1:]
-	return fmt.Sprint(e.options.Model, " ", e.dimensions, " ", address)
+	address := e.endpoint.BaseURL[strings.LastIndex(e.endpoint.BaseURL, "@")+1:]
+	return fmt.Sprint(e.endpoint.Model, " ", e.dimensions, " ", address)
 }
 
 func (e embedder) Embed(ctx context.Context, texts []string) ([][]float32, error) {
 	ctx, cancel := context.WithTimeout(ctx, 30*time.Second)
 	defer cancel()
-	return openai.Embed(ctx, e.options, e.dimensions, texts)
+	return openai.Embed(ctx, e.endpoint, e.dimensions, texts)
 }
 
 // ImportMemories imports a file or folder, whole or not at all, and returns

@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"net/http"
 	"slices"
 	"strings"
 	"sync"
@@ -22,33 +21,29 @@ import (
 	"github.com/limpet/limpet/tools"
 )
 
-func openaiOptions(m config.Model, client *http.Client) openai.Options {
-	return openai.Options{Provider: m.Provider, Model: m.Name, BaseURL: m.BaseURL, APIKey: m.APIKey,
-		MaxTokens: m.MaxTokens, Temperature: m.Temperature, ReasoningEffort: m.ReasoningEffort, Client: client}
+func (a *App) endpoint(m config.Model) agent.Endpoint {
+	return agent.Endpoint{Provider: m.Provider, Model: m.Name, BaseURL: m.BaseURL, APIKey: m.APIKey, ContextTokens: m.ContextTokens,
+		MaxTokens: m.MaxTokens, Temperature: m.Temperature, ReasoningEffort: m.ReasoningEffort, Client: a.network.Client("model")}
 }
 
 func (a *App) newModel(m config.Model) agent.Model {
-	client := a.network.Client("model")
 	switch m.Provider {
 	case "anthropic":
-		return anthropic.New(anthropic.Options{Model: m.Name, BaseURL: m.BaseURL, APIKey: m.APIKey,
-			MaxTokens: m.MaxTokens, Temperature: m.Temperature, ReasoningEffort: m.ReasoningEffort, Client: client})
+		return anthropic.New(a.endpoint(m))
 	case "ollama":
-		return ollama.New(ollama.Options{Model: m.Name, BaseURL: m.BaseURL, APIKey: m.APIKey, ContextTokens: cmp.Or(m.ContextTokens, smallWindow),
-			MaxTokens: m.MaxTokens, Temperature: m.Temperature, ReasoningEffort: m.ReasoningEffort, Client: client})
+		return ollama.New(a.endpoint(m))
 	}
-	return openai.New(openaiOptions(m, client))
+	return openai.New(a.endpoint(m))
 }
 
 func (a *App) listModels(ctx context.Context, m config.Model) ([]string, error) {
-	client := a.network.Client("model")
 	switch m.Provider {
 	case "anthropic":
-		return anthropic.ListModels(ctx, anthropic.Options{BaseURL: m.BaseURL, APIKey: m.APIKey, Client: client})
+		return anthropic.ListModels(ctx, a.endpoint(m))
 	case "ollama":
-		return ollama.ListModels(ctx, ollama.Options{BaseURL: m.BaseURL, APIKey: m.APIKey, Client: client})
+		return ollama.ListModels(ctx, a.endpoint(m))
 	}
-	return openai.ListModels(ctx, openaiOptions(m, client))
+	return openai.ListModels(ctx, a.endpoint(m))
 }
 
 // smallWindow is the largest context that gets the small profile unasked.

@@ -59,7 +59,32 @@ func (s Server) Refused(ctx context.Context, status int, refusal agent.ModelErro
 		from += fmt.Sprint(" ", status)
 	}
 	refusal.Message = from + ": " + refusal.Message
+	if refusal.Fault != agent.Overflow {
+		refusal.Window = 0
+	}
 	return s.Explain(ctx, &refusal, remedy)
+}
+
+// Remedy is what to do about a refusal that any provider might give. says
+// looks for lower-case phrases in it.
+func Remedy(fault agent.Fault, says func(...string) bool) string {
+	switch {
+	case fault == agent.Unauthorized:
+		return "check model.api_key"
+	case fault == agent.Quota:
+		return "add credit or raise the limit with the provider, or change model.api_key"
+	case fault != agent.Rejected:
+		return ""
+	case says("effort", "adaptive", "support thinking"):
+		return "check model.reasoning_effort"
+	case says("max_tokens", "max_output_tokens", "max_completion_tokens"):
+		return "check model.max_tokens"
+	case says("temperature"):
+		return "check model.temperature"
+	case says("model"):
+		return "check model.name"
+	}
+	return "check model.base_url and model.name"
 }
 
 // Cut is the error for a response that ended early, unless err already says more.

@@ -57,6 +57,11 @@ func NewServer(baseURL, key string, client *http.Client) Server {
 	return s
 }
 
+// Root is a base URL without its /v1.
+func Root(baseURL string) string {
+	return strings.TrimSuffix(strings.TrimRight(strings.TrimSpace(baseURL), "/"), "/v1")
+}
+
 // An Exchange is one HTTP request, given up after MaxSilence.
 type Exchange struct {
 	server   Server

@@ -21,7 +21,7 @@ func (s Server) MisnamedByOllama(ctx context.Context, model string, reply agent.
 func (s Server) isOllama(ctx context.Context, name string) bool {
 	ctx, cancel := context.WithTimeout(ctx, 5*time.Second)
 	defer cancel()
-	x := NewServer(strings.TrimSuffix(s.URL, "/v1"), s.Key, s.Client).Begin(ctx)
+	x := NewServer(Root(s.URL), s.Key, s.Client).Begin(ctx)
 	defer x.End()
 	if x.Send("/api/ps", Bearer(s.Key), nil) != nil {
 		return false

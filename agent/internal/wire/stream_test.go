@@ -55,13 +55,13 @@ func assemble(t *testing.T, format uint8, stream string, size int) (agent.Reply,
 	var model agent.Model
 	switch format % formats {
 	case chat:
-		model = openai.New(openai.Options{Provider: "compatible", Model: "m", BaseURL: url, Client: client})
+		model = openai.New(agent.Endpoint{Provider: "compatible", Model: "m", BaseURL: url, Client: client})
 	case responses:
-		model = openai.New(openai.Options{Provider: "openai", Model: "m", BaseURL: url, Client: client})
+		model = openai.New(agent.Endpoint{Provider: "openai", Model: "m", BaseURL: url, Client: client})
 	case messages:
-		model = anthropic.New(anthropic.Options{Model: "m", BaseURL: url, Client: client})
+		model = anthropic.New(agent.Endpoint{Model: "m", BaseURL: url, Client: client})
 	case ollamaChat:
-		model = ollama.New(ollama.Options{Model: "m", BaseURL: url, Client: client})
+		model = ollama.New(agent.Endpoint{Model: "m", BaseURL: url, Client: client})
 	}
 	var shown strings.Builder
 	reply, err := model.Reply(t.Context(), agent.Request{
