@@ -23,7 +23,7 @@ type Batch struct {
 	Only  [][]string
 	// MaxOutput lowers the cap on each call's output, in bytes.
 	MaxOutput int
-	// Whole raises it to 1 MiB instead, for a caller that isn't a model.
+	// Whole raises it to 1 MiB instead, for the nodes of a workflow.
 	Whole bool
 	// Observe hears of each call as it starts and as it settles, one at a time.
 	Observe func(record.Call)
@@ -160,7 +160,7 @@ func (b *batchRun) describe(d decided) record.Call {
 		d.Access = Read
 	}
 	return record.Call{Tool: text.Line(d.Tool, 200), Args: args, Summary: text.Line(summary, 200), Access: d.Access, Started: b.book.Now(),
-		Agent: b.Agent, Nested: d.nesting}
+		Agent: b.Agent, Nested: d.nesting, Node: b.Whole}
 }
 
 // act carries out the verdict.

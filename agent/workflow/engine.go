@@ -28,8 +28,6 @@ type Engine struct {
 	Shelf userfile.Shelf
 	// Agent returns the agent, or says what the named model lacks.
 	Agent func(model string) (*agent.Agent, error)
-	// Tell sends the owner the output of a workflow that ran inside another run.
-	Tell func(title, text string) error
 }
 
 // progress is stored with the run.

@@ -84,8 +84,20 @@ func (e *Engine) nested(ctx context.Context, call tools.Call, fresh progress) (r
 		}
 		return tools.Result{Output: run.Summary()}, err
 	}
-	if result.Output = k.text(); k.flow.Inbox && result.Output != "" {
-		err = e.Tell(k.flow.ID, result.Output)
+	if result.Output, err = k.text(); err != nil || !k.flow.Inbox {
+		return result, err
 	}
-	return result, err
+	return result, k.announce(result.Output)
+}
+
+// announce passes an inner workflow's output on as it would be for a run of its
+// own. The post and the note of it share a commit, since the process may die
+// before the call is on record as done, and then the call is made again.
+func (k *walk) announce(output string) error {
+	return k.live.Save(func(tx *store.Tx) error {
+		if first, err := k.live.First(tx, k.prefix+"!announced"); !first || err != nil || k.Book.Changed == nil {
+			return err
+		}
+		return k.Book.Changed(tx, record.Report{Run: record.Run{Workflow: k.flow.ID, Outcome: record.Done, Inbox: true, Output: output}})
+	})
 }

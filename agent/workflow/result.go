@@ -41,7 +41,10 @@ func (k *walk) result(report record.Report) Result {
 		result.Nodes[n.ID], result.Order = node, append(result.Order, n.ID)
 		result.Step = cmp.Or(result.Step, node.step)
 	}
-	result.Text = k.text()
+	var err error
+	if result.Text, err = k.text(); err != nil {
+		result.Error = cmp.Or(result.Error, err.Error())
+	}
 	return result
 }
 
@@ -69,7 +72,11 @@ func (r Result) Summary() string {
 	lines := []string{fmt.Sprintf("Run %s of %s: %s.", r.Run, r.Workflow, r.Outcome)}
 	for _, id := range r.Order {
 		node := r.Nodes[id]
-		lines = append(lines, strings.TrimSpace(fmt.Sprintf("%s: %s %s", id, node.State, text.Line(cmp.Or(node.Error, text.FromJSON(node.Output)), 200))))
+		said, err := node.text()
+		if err != nil {
+			said = err.Error()
+		}
+		lines = append(lines, strings.TrimSpace(fmt.Sprintf("%s: %s %s", id, node.State, text.Line(cmp.Or(node.Error, said), 200))))
 	}
 	switch {
 	case r.Approval != "":
@@ -80,4 +87,9 @@ func (r Result) Summary() string {
 	return strings.Join(lines, "\n")
 }
 
-func (k *walk) text() string { return text.FromJSON(k.nodes[k.flow.Result].Output) }
+func (n Node) text() (string, error) {
+	output, err := n.output()
+	return text.FromJSON(output), err
+}
+
+func (k *walk) text() (string, error) { return k.nodes[k.flow.Result].text() }

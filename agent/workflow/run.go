@@ -70,9 +70,15 @@ func (r *Run) conclude(ctx context.Context) error {
 	case !r.whole():
 		r.live.WaitUntil(r.Book.Now().Add(patience))
 	default:
-		if r.live.End(record.Done, nil); !r.Guided { // A guide has the output already.
-			r.live.SetOutput(r.text())
+		output, err := r.text()
+		if err != nil {
+			return err
 		}
+		if !r.Guided { // A guide has the output already.
+			r.live.SetOutput(output)
+		}
+		// This comes last, since a background save may announce it at any moment.
+		r.live.End(record.Done, nil)
 	}
 	return r.live.Save(nil)
 }

@@ -35,7 +35,7 @@ func isTry(call record.Call, key string) bool {
 }
 
 // failed tells a try that came to a bad end from one that was only cut short.
-func failed(call record.Call) bool { return settled(call).State == Failed && !call.Cut }
+func failed(call record.Call) bool { return !call.OK() && !call.Open() && !call.Cut }
 
 // failures are the failed tries of a call. Only a person's word brings another.
 func (k *walk) failures(key string) []record.Call {
@@ -79,7 +79,7 @@ func (k *walk) again(ctx context.Context, n flow.Node, last record.Call, try int
 	key := fmt.Sprint(k.prefix, n.ID, "?", try)
 	question, asked := latest(k.live.Call, key)
 	if !k.retry && asked == 0 && (!last.Cut || try >= maxTries) {
-		return settled(last), false, nil
+		return k.settled(last), false, nil
 	}
 	write, doubted := k.doubt(n, last)
 	if !doubted {
@@ -97,7 +97,7 @@ func (k *walk) again(ctx context.Context, n flow.Node, last record.Call, try int
 	if question, err = k.do(ctx, n, req); question.State == record.CallWaiting {
 		return Node{State: Waiting}, false, err
 	}
-	return settled(last), question.OK() && err == nil, err
+	return k.settled(last), question.OK() && err == nil, err
 }
 
 // dropQuestions withdraws those that no node will hear the answer to, as when

@@ -29,16 +29,34 @@ const (
 
 // A Node is how one went.
 type Node struct {
-	State  State           `json:"state"`
+	State State `json:"state"`
+	// Output is a call's only once the node is encoded, so that no more than one is in memory.
 	Output json.RawMessage `json:"output"`
 	Error  string          `json:"error"`
 	// Stubbed says that a dry run left it out. Output is then what it would have done.
 	Stubbed bool `json:"stubbed,omitempty"`
 
+	// call finds the one that did it.
+	call func() record.Call
 	// step is its instructions, while it waits to be reported.
 	step string
 	// asks says that it waits on a question of its own.
 	asks bool
+}
+
+func (n Node) output() (json.RawMessage, error) {
+	if n.call == nil {
+		return n.Output, nil
+	}
+	call, err := n.call().Whole()
+	return call.Value(), err
+}
+
+// MarshalJSON encodes the node with its output.
+func (n Node) MarshalJSON() (_ []byte, err error) {
+	type plain Node
+	n.Output, err = n.output()
+	return text.ToJSON(plain(n)), err
 }
 
 // A walk goes through a graph within a run.
@@ -46,6 +64,8 @@ type walk struct {
 	*Engine
 	progress
 	live *record.Live
+	// find looks a call up in the record.
+	find func(key string) (record.Call, bool)
 	// flow is nil, and unusable says why, if the stored source no longer compiles.
 	flow     *flow.Workflow
 	unusable error
@@ -84,7 +104,7 @@ func lineageOf(ctx context.Context) lineage {
 // pass runs each node as soon as all that it needs is done. Its error is the store's.
 func (k *walk) pass(ctx context.Context) (err error) {
 	ctx = context.WithValue(ctx, lineageKey{}, lineage{append(slices.Clip(lineageOf(ctx).ids), k.flow.ID), k.retry, k.Skip})
-	k.nodes = make(map[string]Node, len(k.flow.Nodes))
+	k.nodes, k.find = make(map[string]Node, len(k.flow.Nodes)), k.live.Call
 	unmet, after, ready := map[string]int{}, map[string][]flow.Node{}, []flow.Node{}
 	for _, n := range k.flow.Nodes {
 		for _, need := range n.Needs {
@@ -151,14 +171,14 @@ func (k *walk) foregone(n flow.Node) (node Node, decided bool) {
 // run takes a node from its record to as far as it can go.
 func (k *walk) run(ctx context.Context, n flow.Node) (Node, error) {
 	key := k.prefix + n.ID
-	last, try := latest(k.live.Call, key)
+	last, try := latest(k.find, key)
 	switch {
 	case last.OK():
-		return settled(last), nil
+		return k.settled(last), nil
 	case ctx.Err() != nil && try == 0:
 		return Node{State: Skipped}, nil
 	case ctx.Err() != nil:
-		return settled(last), nil
+		return k.settled(last), nil
 	case try == 0:
 		try = 1
 	case last.State != record.CallWaiting:
@@ -173,7 +193,7 @@ func (k *walk) run(ctx context.Context, n flow.Node) (Node, error) {
 	req := k.request(ctx, n)
 	req.Key = tryKey(key, try)
 	call, err := k.do(ctx, n, req)
-	return settled(call), err
+	return k.settled(call), err
 }
 
 func (k *walk) do(ctx context.Context, n flow.Node, req tools.Request) (record.Call, error) {
@@ -189,11 +209,15 @@ func (k *walk) do(ctx context.Context, n flow.Node, req tools.Request) (record.C
 	return calls[0], err
 }
 
-func settled(call record.Call) Node {
+func (k *walk) settled(call record.Call) Node {
 	switch {
 	case call.OK():
-		return Node{State: Done, Output: call.Value(), Stubbed: call.State == record.CallStubbed}
-	case call.State == record.CallWaiting || call.State == record.CallRunning:
+		key := call.Key // Keeping the call itself would keep what the record has shed.
+		return Node{State: Done, Stubbed: call.State == record.CallStubbed, call: func() record.Call {
+			call, _ := k.find(key)
+			return call
+		}}
+	case call.Open():
 		return Node{State: Waiting}
 	}
 	return Node{State: Failed, Error: strings.TrimSpace(call.Error + "\n" + text.Tail(call.Output, 4000))}
@@ -205,31 +229,32 @@ func (k *walk) review(report record.Report) {
 	for _, call := range report.Calls {
 		calls[call.Key] = call
 	}
-	find := func(key string) (record.Call, bool) { call, made := calls[key]; return call, made }
+	k.find = func(key string) (record.Call, bool) { call, made := calls[key]; return call, made }
 	k.nodes = map[string]Node{}
 	for _, n := range k.flow.Nodes {
 		node, decided := k.foregone(n)
-		last, tries := latest(find, n.ID)
-		switch question, _ := latest(find, fmt.Sprint(n.ID, "?", tries)); {
+		last, tries := latest(k.find, n.ID)
+		switch question, _ := latest(k.find, fmt.Sprint(n.ID, "?", tries)); {
 		case decided:
 		case tries == 0 && n.Kind == flow.Step && k.Guided:
 			node = k.instruct(n)
 		case tries == 0 || question.State == record.CallWaiting:
 			node.State = Waiting
 		default:
-			node = settled(last)
+			node = k.settled(last)
 		}
 		k.nodes[n.ID] = node
 	}
 }
 
 func (k *walk) values() flow.Values {
-	return flow.Values{Now: k.Began.In(k.Book.Now().Location()), Inputs: k.Inputs, Output: func(id string) json.RawMessage {
+	return flow.Values{Now: k.Began.In(k.Book.Now().Location()), Inputs: k.Inputs, Output: func(id string) (json.RawMessage, error) {
 		k.mu.Lock()
-		defer k.mu.Unlock()
-		if node := k.nodes[id]; !node.Stubbed {
-			return node.Output
+		node := k.nodes[id]
+		k.mu.Unlock()
+		if node.Stubbed {
+			return nil, nil
 		}
-		return nil
+		return node.output()
 	}}
 }

@@ -264,3 +264,53 @@ func TestLimitOfWorkflowNodes(t *testing.T) {
 		m.says(2, "the limit is 500", "workflows", "run", "a")
 	}
 }
+
+func TestLimitOfWorkflowNodesWithLargeOutputs(t *testing.T) {
+	m, url := newSmallMachine(t), floodingSite(t)
+	var list strings.Builder
+	for i := range 499 {
+		fmt.Fprintf(&list, "- {id: n%d, tool: http_request, tool_args: {url: '%s/100000/text'}}\n", i, url)
+	}
+	m.nodes("a", list.String()+"- {id: last, bash: 'cat needed && printf %s $n0.output.body | wc -c'}\n")
+	m.says(1, "No such file", "workflows", "run", "a")
+	m.write("needed", "")
+	m.says(0, "100000\n", "workflows", "run", "--resume", "r1")
+	m.says(0, "n498", "runs", "show", "r1")
+}
+
+func TestLimitOfStepsWithLargeOutputs(t *testing.T) {
+	m := newSmallMachine(t)
+	m.configure("context_tokens = 1000000\n" + roomyBudget + "\nrun_tokens = 1000000000")
+	m.write("big", strings.Repeat(strings.Repeat("quince ", 14)+"\n", 480))
+	steps := 0
+	m.model.Handle(func(r fake.Request) fake.Reply {
+		if len(r.Tools) == 0 {
+			return fake.Say("Summary.")
+		} else if steps++; steps == 50 {
+			return fake.Say("Finished.")
+		}
+		reply := fake.Call("file_read", `{"path":"big"}`)
+		for range 7 {
+			reply = reply.And("file_read", `{"path":"big"}`)
+		}
+		return reply
+	})
+	m.says(0, "Finished.", "ask", "read")
+}
+
+func TestLimitOfAWorkflowScript(t *testing.T) {
+	m := newSmallMachine(t)
+	script := func(size int) string { return "echo ran #" + strings.Repeat("x", size-len("echo ran #")) }
+	m.nodes("a", fmt.Sprintf("  - {id: s, bash: %q}\n", script(128_000)))
+	m.says(0, "ran\n", "workflows", "run", "a")
+	// A script that is too long stops the workflow before its first node.
+	for _, keys := range []string{"bash", "runtime: uv, script"} {
+		m.nodes("a", appendNode("first", "")+fmt.Sprintf("  - {id: s, %s: %q}\n", keys, script(128_001)))
+		m.says(2, "a.yaml:3: a script may have at most 128,000 bytes", "workflows", "run", "a")
+	}
+	equal(t, "log", m.read("log"), "<missing>")
+
+	m.write("big", strings.Repeat("x", 128_000))
+	m.nodes("a", "  - {id: big, bash: cat big}\n  - {id: s, bash: echo $big.output}\n")
+	m.says(1, "$big.output is 128000 bytes, and takes the script past the limit", "workflows", "run", "a")
+}

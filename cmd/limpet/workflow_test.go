@@ -320,3 +320,51 @@ func TestAnExpiredQuestionIsAskedAgainOnResuming(t *testing.T) {
 	eventually(t, func() bool { return u.report("r1").Outcome == record.Stopped })
 	equal(t, "question", u.flow(3, "--resume", "r1").Approval, "a2")
 }
+
+func TestLargeOutputsAreWholeWhereverTheyShow(t *testing.T) {
+	t.Parallel()
+	u := newUser(t)
+	big := "first <&>" + strings.Repeat(" quince", 5000)
+	u.write("big", big)
+	u.nodes("w", `
+  - {id: a, bash: cat big}
+  - {id: b, tool: file_write, tool_args: {path: copy, content: $a.output}}
+  - {id: c, depends_on: [b], bash: "cat big; echo ' last'; cat needed"}
+  - {id: d, depends_on: [c], bash: printf %s $a.output}
+`)
+	has(t, u.flow(1, "w").Nodes["c"].Error, "quince last")
+	u.write("needed", "")
+	printed := u.run(0, "workflows", "run", "--resume", "r1", "--json")
+	has(t, printed.stdout, "first <&>")
+	r := decode[workflow.Result](printed)
+	for what, got := range map[string]string{
+		"text": r.Text, "file": u.read("copy"), "node": text.FromJSON(r.Nodes["a"].Output), "call": r.Calls[0].Output,
+		"stored call": u.report("r1").Calls[0].Output,
+		"stored node": text.FromJSON(decode[workflow.Result](u.run(0, "sop", "status", "r1", "--json")).Nodes["d"].Output),
+	} {
+		equal(t, what+" is whole", got == big, true)
+	}
+	equal(t, "words in the arguments", strings.Count(string(r.Calls[1].Args), "quince"), 5000)
+	has(t, u.run(0, "sop", "status", "r1").stdout, "a: done first <&> quince")
+}
+
+func TestAWorkflowWithinPostsItsOutput(t *testing.T) {
+	t.Parallel()
+	u := newUser(t)
+	u.inHome("workflows/inner.yaml", "output: inbox\nnodes: [{id: a, bash: echo Frost tonight}]\n")
+	u.nodes("w", "  - {id: n, tool: workflow_run, tool_args: {id: inner}}\n  - {id: m, tool: workflow_run, tool_args: {id: inner}}\n")
+	u.flow(0, "w")
+	equal(t, "posts", strings.Count(u.inbox(), "Frost tonight"), 2)
+}
+
+func TestAnInputCannotTurnAReadIntoAWrite(t *testing.T) {
+	t.Parallel()
+	u := newUser(t, fake.Say("Brief."))
+	u.inHome("workflows/brief.md", "---\ndefaults: {command: ls}\ninputs:\n  - {id: seen, tool: shell, args: {command: '{{input.command}}'}}\n---\nSum up {{seen}}\n")
+	u.flow(0, "brief")
+	r := u.flow(1, "brief", "--input", "command=touch made", "--autonomy", "high")
+	equal(t, "calls", states(r.Calls), "shell:refused")
+	has(t, r.Nodes["seen"].Error, "only a read may run here")
+	equal(t, "file", u.read("made"), "<missing>")
+	equal(t, "requests", len(u.model.Requests()), 1)
+}

@@ -20,7 +20,7 @@ import (
 
 // Engine runs workflows and procedures.
 func (a *App) Engine() *workflow.Engine {
-	return &workflow.Engine{Gate: a.Gate, Book: a.Book, Shelf: a.Shelf(), Tell: a.tell,
+	return &workflow.Engine{Gate: a.Gate, Book: a.Book, Shelf: a.Shelf(),
 		Agent: func(model string) (*agent.Agent, error) { return a.agent(), a.CheckModel(model) }}
 }
 

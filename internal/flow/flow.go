@@ -105,5 +105,5 @@ type Values struct {
 	Now    time.Time
 	Inputs map[string]string
 	// Output gives a finished node's. It is nil for one that a dry run stubbed.
-	Output func(node string) json.RawMessage
+	Output func(node string) (json.RawMessage, error)
 }

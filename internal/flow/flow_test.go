@@ -40,7 +40,7 @@ func second(t *testing.T, keys string) Node {
 
 func values(output string) Values {
 	return Values{Now: time.Date(2026, 3, 1, 8, 0, 0, 0, time.UTC), Inputs: map[string]string{"n": "7"},
-		Output: func(string) json.RawMessage { return json.RawMessage(output) }}
+		Output: func(string) (json.RawMessage, error) { return json.RawMessage(output), nil }}
 }
 
 func contains(t *testing.T, got any, wants ...string) {

@@ -116,8 +116,10 @@ func (p part) value(v Values) (json.RawMessage, error) {
 		}
 		return text.ToJSON(given), nil
 	}
-	value := v.output(r.node)
-	if value == nil {
+	value, err := v.output(r.node)
+	if err != nil {
+		return nil, err
+	} else if value == nil {
 		return text.ToJSON("<" + strings.Join(append([]string{r.node, "output"}, r.path...), ".") + ">"), nil
 	}
 	for i, name := range r.path {
@@ -137,9 +139,9 @@ func (p part) value(v Values) (json.RawMessage, error) {
 	return compact.Bytes(), nil
 }
 
-func (v Values) output(node string) json.RawMessage {
+func (v Values) output(node string) (json.RawMessage, error) {
 	if v.Output == nil {
-		return nil
+		return nil, nil
 	}
 	return v.Output(node)
 }
@@ -193,5 +195,5 @@ func (n Node) Text(v Values) (string, error) {
 	case n.Kind == Approval:
 		return n.step.question(v), nil
 	}
-	return n.step.prompt(v), nil
+	return n.step.prompt(v)
 }

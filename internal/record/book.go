@@ -128,7 +128,7 @@ func (b *Book) current(tx *store.Tx, run Run) (Run, error) {
 		run.Outcome, run.Error = Stopped, "nobody reported its step in time"
 		return run, nil
 	}
-	calls, err := store.All[Call](tx.Bucket(callsBucket), runKey(run.ID))
+	calls, err := b.calls(tx, run.ID)
 	question := Report{Calls: calls}.Question()
 	if err != nil || question == "" {
 		return run, err
@@ -173,7 +173,7 @@ func (b *Book) report(tx *store.Tx, id string) (Report, error) {
 	if err != nil {
 		return Report{}, err
 	}
-	calls, err := store.All[Call](tx.Bucket(callsBucket), runKey(id))
+	calls, err := b.calls(tx, id)
 	for i := range calls {
 		if !run.Outcome.open() && !calls[i].orphan() && calls[i].State == CallWaiting {
 			a, err := b.Exact(tx, calls[i].Approval)

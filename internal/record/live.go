@@ -139,7 +139,7 @@ func (b *Book) Claim(tx *store.Tx, id string) (*Live, error) {
 	if err != nil {
 		return nil, err
 	}
-	calls, err := store.All[Call](tx.Bucket(callsBucket), runKey(id))
+	calls, err := b.calls(tx, id)
 	if err != nil {
 		return nil, err
 	}
@@ -240,6 +240,8 @@ func (l *Live) setProgress(part string, v any) {
 	l.progress[part] = v
 }
 
+func progressKey(run, part string) []byte { return append(runKey(run), part...) }
+
 // Progress reads what SetProgress kept.
 func (l *Live) Progress(tx *store.Tx, part string, v any) error {
 	return Progress(tx, l.Run().ID, part, v)
@@ -247,8 +249,16 @@ func (l *Live) Progress(tx *store.Tx, part string, v any) error {
 
 // Progress is Live.Progress for a run that this process doesn't hold.
 func Progress(tx *store.Tx, run, part string, v any) error {
-	_, err := tx.Bucket(progressBucket).Get(append(runKey(run), part...), v)
+	_, err := tx.Bucket(progressBucket).Get(progressKey(run, part), v)
 	return err
+}
+
+// First reports whether this is the first time that the run has come to a point,
+// so that what shares the transaction is done exactly once. A point is named
+// like a part, and is forgotten with the progress.
+func (l *Live) First(tx *store.Tx, point string) (bool, error) {
+	bucket, k := tx.Bucket(progressBucket), progressKey(l.Run().ID, point)
+	return bucket.Bytes(k) == nil, bucket.Put(k, true)
 }
 
 // KeepProgress leaves what is stored as it is, whatever has been set or queued since.

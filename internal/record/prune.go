@@ -37,7 +37,7 @@ func Outdated(tx *store.Tx, before time.Time, keep, n int) (runs []Run, err erro
 // and its saved outputs. Its token use stays.
 func (b *Book) Discard(tx *store.Tx, id string) error {
 	k := runKey(id)
-	calls, err := store.All[Call](tx.Bucket(callsBucket), k)
+	calls, err := b.calls(tx, id)
 	for _, call := range calls {
 		if call.Approval != "" {
 			question := approvalKey(call.Approval)

@@ -7,7 +7,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"regexp"
 	"strings"
 	"time"
 )
@@ -111,6 +110,10 @@ type Call struct {
 	// may have had effects although it isn't done.
 	Cut   bool `json:"cut,omitempty"`
 	Doubt bool `json:"doubt,omitempty"`
+	// Node says that it carries out a workflow's node. Once stored, a large one has
+	// only the end of its Output here, and no Args, Data or Images: see Whole.
+	Node  bool `json:"node,omitempty"`
+	fetch func() (Call, error)
 }
 
 // Value is the call's result for a program: its data, or what a command printed
@@ -119,7 +122,7 @@ func (c Call) Value() json.RawMessage {
 	output := strings.TrimRight(c.Output, "\n")
 	switch {
 	case c.Tool == "file_read":
-		output = regexp.MustCompile(`(?m)^\d+\t`).ReplaceAllString(output, "")
+		output = unnumbered(output)
 	case c.Tool != "shell" && len(c.Data) > 0:
 		return c.Data
 	}
@@ -130,8 +133,23 @@ func (c Call) Value() json.RawMessage {
 	return quoted
 }
 
+// unnumbered takes off the line numbers that file_read adds.
+func unnumbered(output string) string {
+	var out strings.Builder
+	for line := range strings.Lines(output) {
+		if rest := strings.TrimLeft(line, "0123456789"); rest != line && strings.HasPrefix(rest, "\t") {
+			line = rest[1:]
+		}
+		out.WriteString(line)
+	}
+	return out.String()
+}
+
 // OK reports whether the call did what was asked, or would have in a dry run.
 func (c Call) OK() bool { return c.State == CallDone || c.State == CallStubbed }
+
+// Open reports whether the call has yet to be settled.
+func (c Call) Open() bool { return c.State == CallRunning || c.State == CallWaiting }
 
 // An Image is a picture and its media type, such as image/png.
 type Image struct {

@@ -23,12 +23,20 @@ const gathering = 10 * time.Millisecond
 // SaveSoon sets a part's progress and stores it together with a change, in the
 // background. Changes that come close together share a commit. Nothing
 // overtakes one, since every Save stores the queue first. The error is an
-// earlier SaveSoon's. Progress and change may be nil.
+// earlier SaveSoon's, unless so much has gathered that this one must wait for
+// the disk. Progress and change may be nil.
 func (l *Live) SaveSoon(part string, progress any, change func(*store.Tx) error) error {
+	if full, err := l.queue(part, progress, change); !full {
+		return err
+	}
+	return l.Save(nil)
+}
+
+func (l *Live) queue(part string, progress any, change func(*store.Tx) error) (full bool, err error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if l.late != nil {
-		return l.late
+		return false, l.late
 	}
 	if progress != nil {
 		l.setProgress(part, progress)
@@ -48,11 +56,16 @@ func (l *Live) SaveSoon(part string, progress any, change func(*store.Tx) error)
 		defer l.mu.Unlock()
 		l.late = err
 	})
-	return nil
+	size := 0
+	for _, i := range l.unsaved {
+		size += l.calls[i].size()
+	}
+	return size > maxUnsaved, nil
 }
 
 func (l *Live) save(with func(*store.Tx) error) error {
 	var restore func()
+	var written []int
 	err := l.book.DB.Update(func(tx *store.Tx) error {
 		l.mu.Lock()
 		changes := l.queued
@@ -66,13 +79,27 @@ func (l *Live) save(with func(*store.Tx) error) error {
 		if err := cmp.Or(apply(tx, l.queued[len(changes):]), l.write(tx)); err != nil {
 			return err
 		}
+		written = l.unsaved
 		restore = l.take()
 		return nil
 	})
-	if err != nil && restore != nil {
+	if err == nil {
+		l.shed(written)
+	} else if restore != nil {
 		restore()
 	}
 	return err
+}
+
+// shed lets go of the bulk of calls that are stored, unless they have changed since.
+func (l *Live) shed(positions []int) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for _, i := range positions {
+		if !slices.Contains(l.unsaved, i) {
+			l.calls[i] = l.book.shed(l.calls[i], callKey(l.run.ID, i))
+		}
+	}
 }
 
 func apply(tx *store.Tx, changes []func(*store.Tx) error) error {
@@ -96,14 +123,13 @@ func (l *Live) Write(tx *store.Tx) error {
 }
 
 func (l *Live) write(tx *store.Tx) error {
-	k := runKey(l.run.ID)
 	for _, i := range l.unsaved {
-		if err := tx.Bucket(callsBucket).Put(slices.Concat(k, store.Key(uint64(i))), l.calls[i]); err != nil {
+		if err := tx.Bucket(callsBucket).Put(callKey(l.run.ID, i), storedCall(l.calls[i])); err != nil {
 			return err
 		}
 	}
 	for part, v := range l.progress {
-		if err := tx.Bucket(progressBucket).Put(slices.Concat(k, []byte(part)), v); err != nil {
+		if err := tx.Bucket(progressBucket).Put(progressKey(l.run.ID, part), v); err != nil {
 			return err
 		}
 	}
