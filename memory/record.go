@@ -105,6 +105,8 @@ func (r Record) complete(now time.Time) Record {
 	for _, field := range []*string{&r.Content, &r.Source, &r.Speaker, &r.Conversation} {
 		*field = strings.ToValidUTF8(*field, "\uFFFD")
 	}
+	// A stray space would put a message in a conversation of its own.
+	r.Conversation, r.Speaker = strings.TrimSpace(r.Conversation), strings.TrimSpace(r.Speaker)
 	r.Category = cmp.Or(category(r.Category), "note")
 	r.Versions = slices.Clone(r.Versions)
 	if r.Time.IsZero() {

@@ -17,6 +17,7 @@ import (
 	"mvdan.cc/sh/v3/syntax"
 
 	"github.com/limpet/limpet/internal/app"
+	"github.com/limpet/limpet/internal/fake"
 	"github.com/limpet/limpet/tools"
 )
 
@@ -188,28 +189,108 @@ func TestEveryCommandIsInTheManual(t *testing.T) {
 	}
 }
 
+// A fileExample is a fenced block of the manual that shows a file.
+type fileExample struct{ language, title, content string }
+
+func fileExamples(page string) (found []fileExample) {
+	for _, m := range regexp.MustCompile("(?ms)^ *```(\\w*)(?: title=\"(.*?)\")?\n(.*?)^ *```$").FindAllStringSubmatch(page, -1) {
+		if !slices.Contains([]string{"", "sh", "console", "go"}, m[1]) {
+			found = append(found, fileExample{m[1], m[2], m[3]})
+		}
+	}
+	return found
+}
+
+// place says where in the home the file goes, or "" if it is of no known kind.
+func (e fileExample) place() string {
+	is := func(language, pattern string) bool {
+		return e.language == language && regexp.MustCompile("(?m)"+pattern).MatchString(e.content)
+	}
+	switch {
+	case e.title == "SOP.toml" || e.title == "SOP.md":
+		return "sops/example/" + e.title
+	case e.title == "SKILL.md":
+		return "skills/example/SKILL.md"
+	case is("toml", `^command =`):
+		return "tools/example.toml"
+	case is("toml", `^\[`):
+		return "config.toml"
+	case is("yaml", `^nodes:`):
+		return "workflows/example.yaml"
+	case is("yaml", `^tools:`):
+		return "connectors/example.yaml"
+	case is("markdown", `\A---`):
+		return "workflows/example.md"
+	case is("json", `"mcpServers"`):
+		return "mcp.json"
+	case is("json", `^{"key":`):
+		return "memories.jsonl"
+	case is("json", `^{"id":.*"cmd":`):
+		return "serial.jsonl"
+	}
+	return ""
+}
+
 func TestTheManualsFilesLoad(t *testing.T) {
 	t.Parallel()
+	kinds := map[string]bool{}
 	for path, page := range manual(t) {
-		for _, block := range append(blocks(page, "toml"), blocks(page, "json")...) {
-			name := "config.toml"
-			switch {
-			case strings.Contains(block, "mcpServers"):
-				name = "mcp.json"
-			case strings.HasPrefix(strings.TrimSpace(block), "{"):
-				continue
-			case strings.Contains(block, "command ="):
-				name = "tools/example.toml"
-			}
-			t.Run(filepath.Base(path), func(t *testing.T) {
+		examples := fileExamples(page)
+		for _, e := range examples {
+			kinds[e.place()] = true
+			t.Run(filepath.Base(path)+" "+filepath.Base(e.place()), func(t *testing.T) {
 				u := newUser(t)
-				for _, m := range regexp.MustCompile(`\$\{(\w+)`).FindAllStringSubmatch(block, -1) {
+				u.model.Handle(func(fake.Request) fake.Reply { return fake.Say("Done.") })
+				for _, m := range regexp.MustCompile(`(?:\$\{|env: )(\w+)`).FindAllStringSubmatch(e.content, -1) {
 					u.env = append(u.env, m[1]+"=an-example-value")
 				}
-				u.inHome(name, block)
-				// Listing only this kind reads every file, and starts no server.
-				equal(t, block, u.run(0, "tools", "list", "--kind", "cli").stderr, "")
+				if e.place() == "" {
+					t.Fatalf("no test loads this kind of example:\n%s", e.content)
+				}
+				for _, other := range examples { // A procedure is two files.
+					if other == e || strings.HasPrefix(e.title, "SOP.") && strings.HasPrefix(other.title, "SOP.") {
+						u.inHome(other.place(), other.content)
+					}
+				}
+				e.try(t, u)
 			})
+		}
+	}
+	equal(t, "kinds of file found", len(kinds), 11)
+}
+
+// try has Limpet read the file, and use it where that needs nothing from outside.
+func (e fileExample) try(t *testing.T, u *user) {
+	quietly := func(code int, args ...string) output {
+		o := u.run(code, args...)
+		lacks(t, o.stderr, "warning")
+		return o
+	}
+	switch folder, _, _ := strings.Cut(e.place(), "/"); folder {
+	case "config.toml", "mcp.json":
+		quietly(0, "tools", "list", "--kind", "cli") // This reads every file, and starts no server.
+	case "tools", "connectors":
+		listed := decode[[]tools.Info](quietly(0, "tools", "list", "--json"))
+		if !slices.ContainsFunc(listed, func(tool tools.Info) bool { return tool.Enabled && strings.Contains(tool.Origin, e.place()) }) {
+			t.Errorf("no tool that can be used comes from:\n%s", e.content)
+		}
+	case "skills":
+		body := e.content[strings.LastIndex(e.content, "---\n")+4:]
+		equal(t, "the skill", u.call(0, "skill_read", "name=example").Output, strings.TrimSpace(body))
+	case "workflows":
+		quietly(0, "workflows", "validate", "example")
+		quietly(0, "workflows", "run", "example")
+	case "sops":
+		quietly(0, "sop", "validate", "example")
+		quietly(exitWaiting, "sop", "run", "example")
+		equal(t, "steps before the one that asks", len(u.model.Requests()), 1)
+	case "memories.jsonl":
+		o := quietly(0, "memory", "import", filepath.Join(u.home, folder))
+		equal(t, "the import", o.stdout, fmt.Sprintf("Imported %d records.\n", strings.Count(e.content, "\n")))
+		lacks(t, o.stderr, "left out")
+	case "serial.jsonl": // These lines pass over a wire, so there is no file to load.
+		for line := range strings.Lines(e.content) {
+			equal(t, line+" is JSON", json.Valid([]byte(line)), true)
 		}
 	}
 }

@@ -115,25 +115,31 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 				"UTF-16":       utf16,
 				"CR":           func(s string) string { return strings.ReplaceAll(s, "\n", "\r") },
 				"blank lines":  func(s string) string { return "\n" + strings.ReplaceAll(s, "\n", "\n\n") },
+				"mixed ends":   func(s string) string { return strings.Replace(s, "\n", "\r\n", 2) },
+				"no last end":  func(s string) string { return strings.TrimSuffix(s, "\n") },
+				"spaces after": func(s string) string { return s + "  \n\n" },
 			} {
 				equal(t, name, f.result(t, unchanged, save), clean)
 			}
 			equal(t, "letter case", f.result(t, strings.ToUpper, unchanged), clean)
-			f.refusesLatin1(t)
+			before, _, _ := strings.Cut(f.content, "é")
+			name, line := filepath.Base(spell(f.path, unchanged)), strings.Count(before, "\n")+1
+			has(t, f.complaint(t, strings.NewReplacer("é", "\xe9").Replace), name, fmt.Sprintf("%d: the line isn't valid", line), "save it as UTF-8")
 			if !f.prose {
-				u, path := f.install(t, unchanged, func(s string) string { return "```\n" + s + "```\n" })
-				said, _ := u.command(savedArgs(cmp.Or(savedCheck(f.path), f.commands[0]), path)...).CombinedOutput()
-				has(t, string(said), "remove the ```")
+				has(t, f.complaint(t, func(s string) string { return "```\n" + s + "```\n" }), "remove the ```")
+			}
+			if !strings.HasPrefix(f.commands[0], "memory") {
+				has(t, f.complaint(t, strings.NewReplacer("é", "é\x00").Replace), fmt.Sprintf("%s:%d: the line has a NUL", name, line))
 			}
 		})
 	}
 }
 
-func (f savedFile) refusesLatin1(t *testing.T) {
-	u, path := f.install(t, unchanged, func(s string) string { return strings.ReplaceAll(s, "é", "\xe9") })
-	before, _, _ := strings.Cut(f.content, "é")
+// complaint is what Limpet says of the file once it is spoilt.
+func (f savedFile) complaint(t *testing.T, spoil func(string) string) string {
+	u, path := f.install(t, unchanged, spoil)
 	said, _ := u.command(savedArgs(cmp.Or(savedCheck(f.path), f.commands[0]), path)...).CombinedOutput()
-	has(t, string(said), filepath.Base(path), fmt.Sprintf("%d: the line isn't valid", strings.Count(before, "\n")+1), "save it as UTF-8")
+	return string(said)
 }
 
 // savedCheck is the command that reports a file's faults, where its own doesn't.
@@ -177,4 +183,26 @@ func TestRefreshNamesABrokenMCPFile(t *testing.T) {
 	u := newUser(t)
 	u.write(filepath.Join(u.home, "mcp.json"), "{\n,")
 	has(t, u.run(0, "tools", "refresh").stderr, "warning", "mcp.json:2")
+}
+
+func TestAnEmptyToolFileIsCalledEmpty(t *testing.T) {
+	u := newUser(t)
+	u.inHome("tools/a.toml", "\n")
+	has(t, u.run(0, "tools", "list").stderr, "a.toml:1: it is empty")
+}
+
+func TestImportLinesAsPeopleTypeThem(t *testing.T) {
+	t.Parallel()
+	u := newUser(t)
+	for line, want := range map[string]string{
+		`{"key": "a", "content": "b",}`: "remove the comma",
+		`{"key": "a", "content": "b"},`: "remove the comma",
+		`// My notes`:                   "remove the // comment",
+	} {
+		u.write("m.jsonl", "\n"+line)
+		has(t, u.run(2, "memory", "import", "m.jsonl").stderr, "line 2", want)
+	}
+	u.write("m.jsonl", `{"key": "a", "content": "b", "conversation": " trip ", "speaker": "Ana "}`)
+	u.run(0, "memory", "import", "m.jsonl")
+	has(t, u.run(0, "memory", "export").stdout, `"conversation":"trip","speaker":"Ana"`)
 }

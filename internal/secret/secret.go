@@ -23,6 +23,13 @@ type Set struct {
 
 type entry struct{ value, mark string }
 
+// Named reports whether the name of a header or a variable marks its value as a secret.
+func Named(name string) bool {
+	// Authorization counts, and GIT_AUTHOR_NAME doesn't.
+	name = strings.NewReplacer("authoriz", "auth", "authoris", "auth", "author", " ").Replace(strings.ToLower(name))
+	return slices.ContainsFunc([]string{"key", "token", "secret", "password", "auth", "cookie"}, func(word string) bool { return strings.Contains(name, word) })
+}
+
 // New makes a set from names and their values.
 func New(values map[string]string) *Set {
 	s := &Set{}

@@ -53,3 +53,16 @@ func TestEveryWayOfEscapingInJSON(t *testing.T) {
 		}
 	}
 }
+
+func TestNamed(t *testing.T) {
+	for want, names := range map[bool]string{
+		true:  "X-Api-Key GH_TOKEN client_secret PGPASSWORD Cookie Authorization X-Authorisation Authentication BASIC_AUTH AUTH_HEADER AUTHOR_TOKEN",
+		false: "Accept PORT GIT_AUTHOR_NAME AUTHORITY_URL",
+	} {
+		for name := range strings.FieldsSeq(names) {
+			if Named(name) != want {
+				t.Errorf("Named(%q) is %t", name, !want)
+			}
+		}
+	}
+}

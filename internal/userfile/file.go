@@ -56,6 +56,9 @@ func Decode(path string, data []byte) (string, error) {
 	if badLine > 0 {
 		return "", Errorf(path, badLine, "%v", text.ErrEncoding)
 	}
+	if before, _, found := strings.Cut(src, "\x00"); found {
+		return "", Errorf(path, 1+strings.Count(before, "\n"), "the line has a NUL character; remove it, or save the file as UTF-8 text")
+	}
 	return src, nil
 }
 

@@ -1,6 +1,7 @@
 package userfile
 
 import (
+	"encoding/json"
 	"fmt"
 	"regexp"
 	"strings"
@@ -21,6 +22,9 @@ func Hint(src string, line int) string {
 	if strings.HasPrefix(strings.TrimSpace(src), "```") {
 		return "; remove the ``` lines (Markdown fences) around the file"
 	}
+	if !json.Valid([]byte(src)) && json.Valid(regexp.MustCompile(`,\s*([}\]]|$)`).ReplaceAll([]byte(src), []byte("$1"))) {
+		return "; remove the comma after the last item"
+	}
 	// YAML notices a bad space some lines later, so those count on any line.
 	spaced := regexp.MustCompile(`^[\s-]*("?[\w.-]+"?\s*[:=]?\s*)?` + noBreak)
 	quoted := regexp.MustCompile(`(^|[=:,\[{])\s*[“”‘’]`)
@@ -31,6 +35,8 @@ func Hint(src string, line int) string {
 			return fmt.Sprintf("; line %d has terminal colour codes, so remove them", n)
 		case n == line && strings.HasPrefix(s, "```"):
 			return "; remove the ``` lines (Markdown fences)"
+		case n == line && strings.HasPrefix(strings.TrimSpace(s), "//"):
+			return "; remove the // comment, which this kind of file can't have"
 		case n == line && quoted.MatchString(s):
 			return "; the line " + useStraight
 		case n == line && strings.Contains(s, noBreak):

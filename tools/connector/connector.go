@@ -44,6 +44,11 @@ type source struct {
 	mu      sync.Mutex
 	files   map[string]*set // by path
 	bundled *set
+	// last is the latest answer of known, which one call asks for several times.
+	last struct {
+		digest string
+		set    set
+	}
 }
 
 // A set is what one file, or PATH, gave as of a stamp.
@@ -65,22 +70,47 @@ func (s *set) add(spec tools.Spec, t *tools.Tool) {
 	}
 }
 
-func (s *source) list(workspace string) (files []userfile.File, problems []error) {
-	declared, declaredErr := s.Shelf.List("tools", "", ".toml")
-	manifests, manifestsErr := s.Shelf.List("connectors", workspace, ".yaml", ".yml")
-	return append(declared, manifests...), slices.DeleteFunc([]error{declaredErr, manifestsErr}, func(err error) bool { return err == nil })
+// A survey is what a workspace's tools depend on, found without reading their files.
+type survey struct {
+	manifests []userfile.File
+	problem   error
+	// digest changes when a file or PATH does.
+	digest string
+}
+
+func (s *source) survey(workspace string) (v survey) {
+	v.manifests, v.problem = s.Shelf.List("connectors", workspace, ".yaml", ".yml")
+	hash := sha256.New()
+	_, _ = hash.Write(append(folderStamp(filepath.Join(s.Shelf.Home, "tools")), pathStamp()...))
+	for _, file := range v.manifests {
+		_, _ = io.WriteString(hash, "\x00"+file.Path+"\x00"+file.Stamp)
+	}
+	v.digest = hex.EncodeToString(hash.Sum(nil))
+	return v
 }
 
 func (s *source) known(workspace string) ([]*tools.Tool, []error) {
-	files, problems := s.list(workspace)
-	all := s.load(files)
-	return all.tools, append(problems, all.problems...)
+	v := s.survey(workspace)
+	all := s.current(v)
+	return slices.Clip(all.tools), slices.DeleteFunc(append([]error{v.problem}, all.problems...), func(err error) bool { return err == nil })
+}
+
+// current gives a survey's tools, and lists the declared ones only if something has changed.
+func (s *source) current(v survey) set {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.last.digest != v.digest {
+		declared, err := s.Shelf.List("tools", "", ".toml")
+		s.last.digest, s.last.set = v.digest, s.load(append(declared, v.manifests...))
+		if err != nil {
+			s.last.set.problems = slices.Insert(s.last.set.problems, 0, err)
+		}
+	}
+	return s.last.set
 }
 
 // load gathers the files' tools and the bundled ones, reading only what has changed.
 func (s *source) load(files []userfile.File) (all set) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
 	listed := make(map[string]bool, len(files))
 	gather := func(one *set) {
 		all.tools, all.names, all.problems = append(all.tools, one.tools...), append(all.names, one.names...), append(all.problems, one.problems...)
@@ -111,22 +141,17 @@ type savedNames struct {
 // names answers from the store while nothing has changed, so that starting a
 // conversation reads neither the files nor the folders of PATH.
 func (s *source) names(workspace string) []string {
-	manifests, _ := s.Shelf.List("connectors", workspace, ".yaml", ".yml")
-	key, hash := s.Shelf.Home, sha256.New()
-	_, _ = hash.Write(append(folderStamp(filepath.Join(s.Shelf.Home, "tools")), pathStamp()...))
-	for _, file := range manifests {
-		key = file.Root
-		_, _ = io.WriteString(hash, "\x00"+file.Path+"\x00"+file.Stamp)
+	v, key := s.survey(workspace), s.Shelf.Home
+	if n := len(v.manifests); n > 0 {
+		key = v.manifests[n-1].Root
 	}
-	digest := hex.EncodeToString(hash.Sum(nil))
 	var saved savedNames
 	err := s.Shelf.DB.View(func(tx *store.Tx) error {
 		_, err := tx.Bucket(namesBucket).Get([]byte(key), &saved)
 		return err
 	})
-	if err != nil || saved.Digest != digest {
-		files, _ := s.list(workspace)
-		saved = savedNames{digest, slices.Compact(slices.Sorted(slices.Values(s.load(files).names)))}
+	if err != nil || saved.Digest != v.digest {
+		saved = savedNames{v.digest, slices.Compact(slices.Sorted(slices.Values(s.current(v).names)))}
 		// If it can't be saved, the next conversation works it out again.
 		_ = s.Shelf.DB.Update(func(tx *store.Tx) error { return tx.Bucket(namesBucket).Put([]byte(key), saved) })
 	}
@@ -138,16 +163,15 @@ func (s *source) names(workspace string) []string {
 func folderStamp(dir string) (stamp []byte) {
 	folder, err := os.OpenFile(dir, os.O_RDONLY|unix.O_DIRECTORY, 0)
 	if err != nil {
-		return nil
+		return []byte(err.Error())
 	}
 	defer folder.Close()
 	names, _ := folder.Readdirnames(-1)
 	fd := int(folder.Fd())
 	for _, name := range names {
 		var stat unix.Stat_t
-		if unix.Fstatat(fd, name, &stat, 0) == nil {
-			stamp = binary.AppendVarint(binary.AppendVarint(append(stamp, name...), stat.Mtim.Nano()), stat.Size)
-		}
+		_ = unix.Fstatat(fd, name, &stat, 0) // A broken link counts too, since it is reported.
+		stamp = binary.AppendVarint(binary.AppendVarint(append(stamp, name...), stat.Mtim.Nano()), stat.Size)
 	}
 	return stamp
 }

@@ -90,6 +90,9 @@ func (s *source) read(file userfile.File) *set {
 }
 
 func (s *source) readDeclared(into *set, file userfile.File, src string) error {
+	if strings.TrimSpace(src) == "" {
+		return userfile.Errorf(file.Path, 1, "it is empty")
+	}
 	var d declared
 	if err := userfile.TOML(file.Path, src, &d); err != nil {
 		return err

@@ -11,6 +11,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/limpet/limpet/internal/secret"
 	"github.com/limpet/limpet/internal/text"
 	"github.com/limpet/limpet/internal/userfile"
 	"github.com/limpet/limpet/tools"
@@ -76,12 +77,8 @@ func (m *maker) expand(setting, s string) string {
 	return variablePattern().ReplaceAllStringFunc(s, func(match string) string {
 		name := match[2 : len(match)-1]
 		value := m.variable(name)
-		// The space keeps auth to the end of a name, and so from GIT_AUTHOR_NAME.
-		for _, word := range []string{"key", "token", "secret", "password", "authorization", "auth ", "cookie"} {
-			if value != "" && strings.Contains(strings.ToLower(setting+" "+name+" "), word) {
-				m.Hide(name, value)
-				break
-			}
+		if value != "" && (secret.Named(setting) || secret.Named(name)) {
+			m.Hide(name, value)
 		}
 		return value
 	})

@@ -15,6 +15,7 @@ import (
 	"github.com/tailscale/hujson"
 	"mvdan.cc/sh/v3/syntax"
 
+	"github.com/limpet/limpet/internal/secret"
 	"github.com/limpet/limpet/internal/userfile"
 )
 
@@ -149,10 +150,9 @@ func splitCommand(line string) (args []string, err error) {
 // expanded fills in the variables, and has the secrets among them hidden.
 func (e entry) expanded(o Options) (_ entry, err error) {
 	variable := regexp.MustCompile(`\$\{(?:env:)?(\w+)(:-[^}]*)?\}|\$env:(\w+)`)
-	secret := regexp.MustCompile(`(?i)key|token|secret|password|auth|cookie`)
 	account, _ := os.UserHomeDir()
 	hide := func(name, value string) string {
-		if secret.MatchString(name) {
+		if secret.Named(name) {
 			o.Hide(name, value)
 			o.Hide(name, strings.TrimPrefix(value, "Bearer "))
 		}
