@@ -20,10 +20,14 @@ func (c *cli) cronCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
+		places, err := a.DescribeDestinations(all)
+		if err != nil {
+			return err
+		}
 		listed, rows := []app.ListedJob{}, [][]string{}
-		for _, job := range all {
+		for i, job := range all {
 			listed = append(listed, app.ListJob(job))
-			rows = append(rows, []string{job.ID, cell(job.Name), cell(jobs.When(job.Schedule)), nextTime(job), cell(job.Task.To), cell(jobs.What(job.Task))})
+			rows = append(rows, []string{job.ID, cell(job.Name), cell(jobs.When(job.Schedule)), nextTime(job), cell(places[i]), cell(jobs.What(job.Task))})
 		}
 		return c.print(listed, func() {
 			c.table("There are no jobs. `limpet cron add` makes one.", []string{"JOB", "NAME", "WHEN", "NEXT", "TO", "WHAT"}, rows)

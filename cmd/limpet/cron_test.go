@@ -123,3 +123,17 @@ func TestCreationAsksAndOffersATrial(t *testing.T) {
 	u.sit("cron", "add", "--every", "1h", "--command", "rm -f x; echo tidied").see("rm -f x", "every run").press("y\r").
 		see("runs at", "Try it now?").press("y\r").see("tidied", "ok").ends(0)
 }
+
+func TestTheListNamesASlackChannel(t *testing.T) {
+	t.Parallel()
+	w := newTeam(t)
+	garden, pond := w.AddChannel("garden", true), w.AddChannel("pond", true)
+	for _, to := range []string{"#Garden", "slack:pond/1700000000.000100", "slack:" + garden, "slack:" + w.general, "slack:" + w.bob, "terminal"} {
+		w.addJob("--every", "1h", "--message", "x", "--to", to)
+	}
+	w.configure("") // Without its tokens, Slack can't be asked.
+	listed := w.run(0, "cron", "list").stdout
+	inOrder(t, listed, "#garden (slack:"+garden+")", "#pond (slack:"+pond+"/1700000000.000100)", "#garden (slack:"+garden+")", "slack:"+w.general, "slack:"+w.bobDM, "terminal")
+	equal(t, "names", strings.Count(listed, "#"), 3)
+	equal(t, "in JSON", w.job("j1").Task.To, "slack:"+garden)
+}

@@ -41,8 +41,6 @@ func notInFixture(bucket string) string {
 	switch bucket {
 	case "gpio", "memory.doomed", "slack.early", "slack.drafts", "conversations.queue":
 		return "it holds work only while a process is in the middle of it"
-	case "conversations.tools":
-		return "a prompt whose tools are missing is built again"
 	case "outbox.failed":
 		return "its values are those of the outbox"
 	}
@@ -60,14 +58,22 @@ func (u *user) fixtureFiles() {
 	u.mcpServers(`"peer":{"command":"limpet","args":["mcp","serve","--home","%s/peer"]}`, fixtureRoot)
 }
 
+// currentFixtures lists those of today's format, which has several if buckets were added to it.
+func currentFixtures() []string {
+	first := fmt.Sprint("testdata/format", store.Format)
+	return append(must(filepath.Glob(first)), must(filepath.Glob(first+"-*"))...)
+}
+
 func TestMakeFixture(t *testing.T) {
 	if os.Getenv("LIMPET_MAKE_FIXTURE") == "" {
-		t.Skip("set LIMPET_MAKE_FIXTURE to record a new format's fixture")
+		t.Skip("set LIMPET_MAKE_FIXTURE to record one more fixture")
 	}
+	// Each stands for databases that users have, so none is ever made again.
 	dir := fmt.Sprint("testdata/format", store.Format)
-	if _, err := os.Stat(dir); err == nil {
-		t.Fatalf("%s stands for databases that users have, so it is never made again", dir)
-	} else if err := os.Mkdir(fixtureRoot, 0o700); err != nil {
+	if n := len(currentFixtures()); n > 0 {
+		dir += fmt.Sprint("-", n+1)
+	}
+	if err := os.Mkdir(fixtureRoot, 0o700); err != nil {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { os.RemoveAll(fixtureRoot) })
@@ -148,6 +154,8 @@ func fillFromTerminal(u *user) {
 func fillFromServe(w *team) {
 	w.settings(forAges + "history = false\n" + listening)
 	tick := w.addJob("--name", "tick", "--in", "1s", "--message", "Water the fern", "--to", "terminal")
+	w.AddChannel("garden", true)
+	w.addJob("--every", "876000h", "--message", "Prune the quince", "--to", "#garden")
 	d := w.connect()
 	eventually(w.t, func() bool { rows := w.ledger(tick); return len(rows) == 1 && rows[0].Status == "ok" })
 	w.Say(w.eve, w.eveDM, "", "hello")
@@ -228,11 +236,19 @@ func covering(t *testing.T, at string, got, want any) {
 	}
 }
 
-func TestAFormat1DatabaseOpensWhole(t *testing.T) {
+func TestEveryFixtureOpensWhole(t *testing.T) {
 	t.Parallel()
-	u, _ := openFixture(t, "testdata/format1")
+	all := must(filepath.Glob("testdata/format*"))
+	equal(t, "fixtures found", len(all) >= 2, true)
+	for _, dir := range all {
+		t.Run(filepath.Base(dir), func(t *testing.T) { opensWhole(t, dir) })
+	}
+}
+
+func opensWhole(t *testing.T, dir string) {
+	u, _ := openFixture(t, dir)
 	var recordings []recording
-	if err := errors.Join(store.Open(u.home).Check(), json.Unmarshal(u.relocate(string(gunzip("testdata/format1/expected.json.gz"))), &recordings)); err != nil || len(recordings) < 20 {
+	if err := errors.Join(store.Open(u.home).Check(), json.Unmarshal(u.relocate(string(gunzip(dir+"/expected.json.gz"))), &recordings)); err != nil || len(recordings) < 20 {
 		t.Fatal(len(recordings), err)
 	}
 	for _, r := range recordings {
@@ -269,7 +285,8 @@ func TestAFormat1DatabaseOpensWhole(t *testing.T) {
 
 func TestTheFixtureHasEveryBucket(t *testing.T) {
 	t.Parallel()
-	_, filled := openFixture(t, fmt.Sprint("testdata/format", store.Format))
+	all := currentFixtures()
+	_, filled := openFixture(t, all[len(all)-1])
 	constant, found := regexp.MustCompile(`(?m)^\s*(?:const )?\w*[bB]ucket += "([^"]+)"`), 0
 	err := filepath.WalkDir("../..", func(path string, _ fs.DirEntry, err error) error {
 		if err != nil || !strings.HasSuffix(path, ".go") || strings.HasSuffix(path, "_test.go") {
@@ -277,7 +294,7 @@ func TestTheFixtureHasEveryBucket(t *testing.T) {
 		}
 		for _, m := range constant.FindAllStringSubmatch(string(must(os.ReadFile(path))), -1) {
 			if found++; !filled[m[1]] && notInFixture(m[1]) == "" {
-				t.Errorf("the fixture has nothing in %s, of %s; give the reason in notInFixture", m[1], path)
+				t.Errorf("the latest fixture has nothing in %s, of %s; record another with TestMakeFixture", m[1], path)
 			}
 		}
 		return nil

@@ -10,7 +10,9 @@ import (
 	"github.com/limpet/limpet/channels"
 	"github.com/limpet/limpet/channels/web"
 	"github.com/limpet/limpet/internal/pushover"
+	"github.com/limpet/limpet/internal/store"
 	"github.com/limpet/limpet/internal/text"
+	"github.com/limpet/limpet/scheduler"
 	"github.com/limpet/limpet/tools"
 )
 
@@ -34,12 +36,54 @@ func (a *App) destination(ctx context.Context, caller tools.Caller, to string) (
 		return "", "", errNoSlack
 	}
 	name, theirs, err := a.slack().Resolve(ctx, place)
+	if err == nil {
+		a.keepChannelName(name, place)
+	}
 	if scope != "owner" && scope != theirs {
 		// Its maker can read its results, and so can the destination: it gets
 		// the memory of neither.
 		theirs = scope + "-to-" + strings.TrimPrefix(name, "slack:")
 	}
 	return name, theirs, err
+}
+
+const channelNamesBucket = "slack.names" // a channel's id → the name that it was last found by
+
+// slackChannel is the channel of a place or destination, less any thread.
+func slackChannel(to string) string {
+	channel, _, _ := strings.Cut(strings.TrimSpace(strings.TrimPrefix(to, "slack:")), "/")
+	return channel
+}
+
+// keepChannelName lets a listing name a channel without asking Slack.
+func (a *App) keepChannelName(to, given string) {
+	id, name := slackChannel(to), slackChannel(given)
+	if direct := strings.HasPrefix(id, "D"); direct || name == id {
+		return
+	}
+	// If it can't be saved, the listing has the id alone.
+	_ = a.Book.DB.Update(func(tx *store.Tx) error {
+		return tx.Bucket(channelNamesBucket).Put([]byte(id), "#"+strings.ToLower(strings.TrimPrefix(name, "#")))
+	})
+}
+
+// DescribeDestinations words each job's destination, with a Slack channel's
+// name if someone has given it by name.
+func (a *App) DescribeDestinations(jobs []scheduler.Job) (places []string, err error) {
+	err = a.Book.DB.View(func(tx *store.Tx) error {
+		for _, job := range jobs {
+			var name string
+			if _, err := tx.Bucket(channelNamesBucket).Get([]byte(slackChannel(job.Task.To)), &name); err != nil {
+				return err
+			} else if name == "" {
+				places = append(places, job.Task.To)
+			} else {
+				places = append(places, fmt.Sprintf("%s (%s)", name, job.Task.To))
+			}
+		}
+		return nil
+	})
+	return places, err
 }
 
 // notify is where the owner is told.
