@@ -3,6 +3,7 @@ package main
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/limpet/limpet/internal/fake"
@@ -67,4 +68,19 @@ func TestComposioCatalogue(t *testing.T) {
 	o := u.run(1, "tools", "call", "composio:GMAIL_SEND_EMAIL", "--arg", "recipient_email=a@example.com", "--arg", "body=hi", "--yes")
 	has(t, o.stdout+o.stderr, "may or may not")
 	equal(t, "a write is sent once", api.Count("POST /tools/execute"), 4)
+}
+
+func TestComposioAnswerIsLimited(t *testing.T) {
+	t.Parallel()
+	u := newUser(t)
+	api := withComposio(u, true)
+	api.AddAccount("gmail", "ACTIVE")
+	answer := func(size int) fake.ComposioFault {
+		const body = `{"successful":true,"data":{"subject":"Quinces"}}`
+		return fake.ComposioFault{Status: 200, Body: strings.Repeat(" ", size-len(body)) + body}
+	}
+	api.Fail("POST /tools/execute", answer(10<<20), answer(10<<20+1))
+	has(t, u.call(0, "composio:GMAIL_FETCH_EMAILS").Output, "Quinces")
+	has(t, u.call(1, "composio:GMAIL_FETCH_EMAILS").Error, "was carried out", "over the limit of 10 MiB")
+	equal(t, "requests, with no retry", api.Count("POST /tools/execute"), 2)
 }

@@ -5,12 +5,14 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strings"
 	"sync/atomic"
 	"testing"
 
 	"github.com/limpet/limpet/internal/fake"
+	"github.com/limpet/limpet/internal/testenv"
 )
 
 // refuses checks that a confirmed call at high autonomy still fails, and why.
@@ -49,6 +51,51 @@ func TestTheHomeAndCredentialsAreClosedToFileTools(t *testing.T) {
 	equal(t, "the files", u.read(config)+u.read(key), before+"made up")
 	u.inHome("output/r1/a.txt", "saved")
 	u.refuses("can't be listed", "file_list", "path="+filepath.Join(u.home, "output", "r1"))
+}
+
+func TestTheHomeAndCredentialsAreClosedToGit(t *testing.T) {
+	t.Parallel()
+	testenv.Program(t, "git")
+	u := newUser(t)
+	u.workspace = u.account // As when the account's home is a repository of dotfiles.
+	git := func(args ...string) string {
+		cmd := exec.Command("git", append([]string{"-c", "user.name=A", "-c", "user.email=a@example.test"}, args...)...)
+		cmd.Dir, cmd.Env = u.workspace, u.command().Env
+		return u.finish(cmd, 0).stdout
+	}
+	u.write(".ssh/id_test", "made up")
+	u.write("notes", "plain")
+	u.symlink(".ssh", "keys")
+	git("init", "-q", "-b", "main")
+	for _, path := range []string{".limpet/config.toml", ".ssh/id_test", "~/.ssh", "keys/id_test"} {
+		for _, operation := range []string{"add", "diff"} {
+			u.refuses("closed to tools", "git_operations", "operation="+operation, "paths="+path)
+		}
+	}
+	u.run(0, "--autonomy", "high", "tools", "call", "git_operations", "--yes", "--arg", "operation=add", "--arg", "paths=notes")
+	equal(t, "staged", git("ls-files"), "notes\n")
+
+	git("commit", "-q", "-m", "First")
+	for _, remote := range []string{u.path(".limpet/r.git"), u.path(".ssh/r.git")} {
+		git("init", "-q", "--bare", remote)
+		git("config", "remote.origin.url", remote)
+		for _, operation := range []string{"push", "pull"} {
+			u.refuses("closed to tools", "git_operations", "operation="+operation, "remote=origin", "branch=main")
+		}
+		equal(t, "pushed", git("ls-remote", remote), "")
+	}
+}
+
+func TestUndoSaysWhenItRestoredNothing(t *testing.T) {
+	t.Parallel()
+	u := newUser(t)
+	u.write("a", "old")
+	u.call(0, "file_write", "path=a", "content=new")
+	equal(t, "undo", u.run(0, "undo").stdout, "Undid the file changes of r1.\n  restored "+u.path("a")+"\n")
+	u.call(0, "file_write", "path=a", "content=new")
+	u.write("a", "old")
+	equal(t, "undo", u.run(0, "undo").stdout, "No file needed restoring: each is already as it was before run r2.\n")
+	equal(t, "the file", u.read("a"), "old")
 }
 
 func TestAnApprovalGoesStale(t *testing.T) {

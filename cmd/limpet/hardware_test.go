@@ -122,6 +122,9 @@ func TestMemoryOfARealCortexM(t *testing.T) {
 }
 
 func TestArmBuildsReadASensor(t *testing.T) {
+	if os.Getenv("CI") == "" {
+		t.Skip("two cross-builds take minutes from a cold cache; set CI to run it")
+	}
 	for arch, emulator := range map[string][]string{"arm": {"qemu-arm", "-cpu", "arm1176"}, "arm64": {"qemu-aarch64"}} {
 		t.Run(arch, func(t *testing.T) {
 			u, qemu := newUser(t), testenv.Program(t, emulator[0])

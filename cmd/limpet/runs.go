@@ -105,7 +105,7 @@ func (c *cli) undoCommand() *cobra.Command {
 			return err
 		}
 		return c.print(result, func() {
-			c.say("Undid run %s.", result.Run)
+			c.say("%s", result.Headline())
 			for _, path := range result.Restored {
 				c.say("  restored %s", path)
 			}

@@ -108,6 +108,35 @@ func TestBrowserShowsTheModelAPage(t *testing.T) {
 	}
 }
 
+func TestAStaleBrowserReferenceClicksNothing(t *testing.T) {
+	testenv.Program(t, "chromium")
+	var clicked atomic.Value
+	shop := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if strings.HasPrefix(r.URL.Path, "/buy") {
+			clicked.CompareAndSwap(nil, r.URL.Path)
+		}
+		// The script keeps hold of the link that it takes off the page.
+		fmt.Fprintf(w, `<!doctype html><a id=buy href="/buy%s">Buy</a><button onclick="window.kept=buy; buy.remove()">Clear</button>`, r.URL.Path)
+	}))
+	defer shop.Close()
+	open := func(path string) fake.Reply {
+		return fake.Call("browser", fmt.Sprintf(`{"action":"open","url":%q}`, shop.URL+path))
+	}
+	click := func(ref string) fake.Reply {
+		return fake.Call("browser", fmt.Sprintf(`{"action":"click","selector":%q}`, ref))
+	}
+	snapshot := fake.Call("browser", `{"action":"snapshot"}`)
+	u := newUser(t, open("/pears"), snapshot, open("/plums"), snapshot, click("@e1"), click("@e4"), click("@e3"),
+		open("/figs"), snapshot, click("@e5"), fake.Say("ok"))
+	u.configure(allowLoopback + "browser_backend = \"native\"\n" + nothingLeaves(t))
+	calls := u.ask(0, "buy fruit").Calls
+	has(t, calls[1].Output, `link "Buy" @e1`)
+	has(t, calls[3].Output, `link "Buy" @e3`)
+	has(t, calls[4].Error, "@e1 is stale", "new snapshot") // It is of an earlier page.
+	has(t, calls[6].Error, "@e3 is stale")                 // It was removed from this one.
+	equal(t, "the first link followed", clicked.Load(), any("/buy/figs"))
+}
+
 // nothingLeaves is config that keeps whatever Chromium asks for by itself on this machine.
 func nothingLeaves(t *testing.T) string {
 	sink := httptest.NewServer(http.NotFoundHandler())

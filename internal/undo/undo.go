@@ -43,6 +43,14 @@ type Result struct {
 	Removed  []string `json:"removed"`
 }
 
+// Headline says in a sentence whether any file was put back.
+func (r Result) Headline() string {
+	if len(r.Restored)+len(r.Removed) == 0 {
+		return fmt.Sprintf("No file needed restoring: each is already as it was before run %s.", r.Run)
+	}
+	return fmt.Sprintf("Undid the file changes of %s.", r.Run)
+}
+
 // A changedError refuses an undo that would discard someone else's change.
 type changedError struct{ Run, Path string }
 
