@@ -23,7 +23,7 @@ type Batch struct {
 	Only  [][]string
 	// MaxOutput lowers the cap on each call's output, in bytes.
 	MaxOutput int
-	// Whole raises it to 1 MiB instead, for the nodes of a workflow.
+	// Whole raises it to 1 MiB instead, for a workflow's nodes and for watches.
 	Whole bool
 	// Observe hears of each call as it starts and as it settles, one at a time.
 	Observe func(record.Call)

@@ -69,14 +69,19 @@ func (b *batchRun) execute(ctx context.Context, d decided, call record.Call) rec
 	}
 	secrets := b.book.Secrets
 	call.Error = text.Clip(secrets.Redact(call.Error), maxError)
-	call.Output = b.capped(strings.ToValidUTF8(secrets.Redact(result.Output), "\uFFFD"))
-	call.Images = result.Images
+	output := strings.ToValidUTF8(secrets.Redact(result.Output), "\uFFFD")
+	call.Output, call.Images = b.capped(output), result.Images
 	if result.Data != nil {
 		data, err := json.Marshal(result.Data)
 		if err != nil {
 			call.Output += "\n[Its data was left out: " + err.Error() + "]"
 		}
 		call.Data = secrets.RedactJSON(data)
+	}
+	if b.Whole && !call.ValueIsData() {
+		if call.Partial = result.Partial; len(output) > maxWhole {
+			call.Partial = "it is over the limit of 1 MiB; ask for less, or pass it in a file"
+		}
 	}
 	return call
 }

@@ -90,12 +90,23 @@ func (g *Gate) Explain(ctx context.Context, caller Caller, req Request) (Verdict
 // Call makes one call as a run of its own. How the call went is in the report;
 // the error is the store's.
 func (g *Gate) Call(ctx context.Context, caller Caller, req Request) (record.Report, error) {
+	return g.call(ctx, caller, req, false)
+}
+
+// Read is Call for a program that takes a reading. It changes nothing, whatever
+// the call is. The report has the whole result, and the record only an excerpt.
+func (g *Gate) Read(ctx context.Context, caller Caller, req Request) (record.Report, error) {
+	caller.DryRun = true
+	return g.call(ctx, caller, req, true)
+}
+
+func (g *Gate) call(ctx context.Context, caller Caller, req Request, whole bool) (record.Report, error) {
 	caller.Autonomy = caller.Autonomy.AtMost(g.Policy().Autonomy)
 	live, err := g.book.Begin(record.Run{Kind: record.DirectCall, Title: req.Tool, Caller: caller}, nil)
 	if err != nil {
 		return record.Report{}, err
 	}
-	return g.finishCall(ctx, live, req)
+	return g.finishCall(ctx, live, req, whole)
 }
 
 // ResumeCall finishes a run that Call left waiting.
@@ -104,18 +115,19 @@ func (g *Gate) ResumeCall(ctx context.Context, run string) (record.Report, error
 	if err != nil {
 		return record.Report{}, err
 	}
-	return g.finishCall(ctx, live, Request{})
+	return g.finishCall(ctx, live, Request{}, false)
 }
 
-func (g *Gate) finishCall(ctx context.Context, live *record.Live, req Request) (record.Report, error) {
+func (g *Gate) finishCall(ctx context.Context, live *record.Live, req Request, whole bool) (record.Report, error) {
 	defer live.Release()
 	req.Key = "call"
-	calls, err := g.Do(ctx, live, Batch{Requests: []Request{req}})
+	batch := Batch{Requests: []Request{req}, Whole: whole}
+	calls, err := g.Do(ctx, live, batch)
 	for err == nil && calls[0].State == record.CallWaiting {
 		if parked, err := live.Park(calls[0].Approval, ctx.Err() != nil); parked || err != nil {
 			return live.Report(), err
 		}
-		calls, err = g.Do(ctx, live, Batch{Requests: []Request{req}})
+		calls, err = g.Do(ctx, live, batch)
 	}
 	switch {
 	case err != nil:
@@ -127,6 +139,9 @@ func (g *Gate) finishCall(ctx context.Context, live *record.Live, req Request) (
 	default:
 		live.End(record.Failed, errors.New(calls[0].Error))
 	}
+	if calls = live.Report().Calls; whole {
+		live.Abridge(req.Key)
+	}
 	err = cmp.Or(err, live.Save(nil))
-	return live.Report(), err
+	return record.Report{Run: live.Run(), Calls: calls}, err
 }

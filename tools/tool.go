@@ -220,6 +220,9 @@ type Result struct {
 	// Data is the same in a form for programs. It must marshal to JSON.
 	Data   any
 	Images []Image
+	// Partial says at which of the tool's own limits Output stops short, and what
+	// to do about it. A workflow or a watch then won't take it for the whole.
+	Partial string
 }
 
 // An Image is a picture for a model that can see.

@@ -84,6 +84,9 @@ func (e *Engine) nested(ctx context.Context, call tools.Call, fresh progress) (r
 		}
 		return tools.Result{Output: run.Summary()}, err
 	}
+	if last := k.nodes[k.flow.Result]; last.call != nil {
+		result.Partial = last.call().Partial
+	}
 	if result.Output, err = k.text(); err != nil || !k.flow.Inbox {
 		return result, err
 	}

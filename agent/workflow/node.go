@@ -32,7 +32,7 @@ func (k *walk) request(ctx context.Context, n flow.Node) (req tools.Request) {
 		req = tools.Request{Tool: n.Tool, ReadOnly: n.ReadOnly, AdvancedShell: n.AdvancedShell, Summary: n.Title, Timeout: n.Timeout}
 		info, err := k.Gate.Registry().In(k.live.Run().Caller.Workspace).Find(ctx, n.Tool)
 		if req.Invalid = err; err == nil {
-			req.Args, req.Invalid = n.Args(k.values(), info.Parameters)
+			req.Args, req.Invalid = n.Args(k.data(), info.Parameters)
 		}
 		return req
 	}

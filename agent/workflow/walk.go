@@ -52,6 +52,14 @@ func (n Node) output() (json.RawMessage, error) {
 	return call.Value(), err
 }
 
+func (n Node) data() (json.RawMessage, error) {
+	if n.call == nil {
+		return n.Output, nil
+	}
+	call, err := n.call().Whole()
+	return call.Value(), cmp.Or(err, call.Incomplete())
+}
+
 // MarshalJSON encodes the node with its output.
 func (n Node) MarshalJSON() (_ []byte, err error) {
 	type plain Node
@@ -247,7 +255,13 @@ func (k *walk) review(report record.Report) {
 	}
 }
 
-func (k *walk) values() flow.Values {
+// values fill in what a person or a model reads, to whom a cut output's note makes sense.
+func (k *walk) values() flow.Values { return k.valuesFrom(Node.output) }
+
+// data fills in a tool's arguments, and refuses an output that was cut.
+func (k *walk) data() flow.Values { return k.valuesFrom(Node.data) }
+
+func (k *walk) valuesFrom(output func(Node) (json.RawMessage, error)) flow.Values {
 	return flow.Values{Now: k.Began.In(k.Book.Now().Location()), Inputs: k.Inputs, Output: func(id string) (json.RawMessage, error) {
 		k.mu.Lock()
 		node := k.nodes[id]
@@ -255,6 +269,10 @@ func (k *walk) values() flow.Values {
 		if node.Stubbed {
 			return nil, nil
 		}
-		return node.output()
+		value, err := output(node)
+		if err != nil {
+			return nil, fmt.Errorf("node %s: %w", id, err)
+		}
+		return value, nil
 	}}
 }

@@ -71,7 +71,7 @@ func TestPromptJobIsFreshQuietAndBounded(t *testing.T) {
 func TestWatchActsOnceUntilCleared(t *testing.T) {
 	u := newUser(t)
 	job := u.addJob("--every", "1h", "--message", "Frost", "--watch", "file_read", "--watch-arg", "path=temp", "--when", "< 4", "--clear", "> 6")
-	for _, step := range [][2]string{{"10", ""}, {"3.5", "Frost\n\nReading: 1\t3.5"}, {"2", ""}, {"5", ""}, {"broken", "j1 failed"}, {"broken", ""}, {"3", "recovered"}, {"7", ""}, {"1", "Frost"}} {
+	for _, step := range [][2]string{{"10", ""}, {"3.5", "Frost\n\nReading: 3.5"}, {"2", ""}, {"5", ""}, {"broken", "j1 failed"}, {"broken", ""}, {"3", "recovered"}, {"7", ""}, {"1", "Frost"}} {
 		u.write("temp", step[0]+"\n")
 		_ = u.command("cron", "run", job).Run()
 		if shown := u.inbox(); !strings.Contains(shown, step[1]) || strings.Contains(shown, "Frost") != strings.Contains(step[1], "Frost") || step[1] == "" && shown != "" {

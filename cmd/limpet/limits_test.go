@@ -312,5 +312,5 @@ func TestLimitOfAWorkflowScript(t *testing.T) {
 
 	m.write("big", strings.Repeat("x", 128_000))
 	m.nodes("a", "  - {id: big, bash: cat big}\n  - {id: s, bash: echo $big.output}\n")
-	m.says(1, "$big.output is 128000 bytes, and takes the script past the limit", "workflows", "run", "a")
+	m.says(1, "$big.output is 128000 bytes, 128000 once quoted, and takes the script past the limit", "workflows", "run", "a")
 }

@@ -13,9 +13,11 @@ import (
 	"github.com/limpet/limpet/internal/testenv"
 )
 
-// tinyPDF is one page that says "Prune the quince in winter".
-func tinyPDF() string {
-	const content = "BT /F1 12 Tf 72 720 Td (Prune the quince in winter) Tj ET"
+func tinyPDF() string { return pdfSaying("Prune the quince in winter") }
+
+// pdfSaying is a PDF of one page.
+func pdfSaying(words string) string {
+	content := "BT /F1 12 Tf 72 720 Td (" + words + ") Tj ET"
 	file, table := "%PDF-1.4\n", "xref\n0 6\n0000000000 65535 f \n"
 	for i, object := range []string{
 		"<</Type/Catalog/Pages 2 0 R>>", "<</Type/Pages/Kids[3 0 R]/Count 1>>",

@@ -166,6 +166,11 @@ func (c *cli) startFlow(ctx context.Context, a *app.App, sop bool, id string, in
 
 func (c *cli) drive(ctx context.Context, a *app.App, run *workflow.Run) error {
 	result := a.Drive(ctx, run, c.Streams)
+	for _, call := range result.Calls {
+		if call.Partial != "" {
+			c.warn("The output of " + call.Agent + " was cut: " + call.Partial)
+		}
+	}
 	if result.Outcome != record.Done && result.Outcome != record.Waiting {
 		c.warn("`limpet workflows run --resume " + result.Run + "` goes on from there.")
 	}

@@ -142,18 +142,18 @@ func (a *App) watch(ctx context.Context, f scheduler.Firing) (reading string, er
 	}
 	call := report.Calls[0]
 	shown := cmp.Or(text.Clip(strings.TrimSpace(call.Output), 1000), "(no output)")
+	state, act, failure := judge(f.Job, call, f.Due)
 	err = a.Book.DB.Update(func(tx *store.Tx) error {
-		state, act, err := judge(f.Job, call, f.Due)
 		// A check a minute would bury every other run, and its row has the reading.
-		if discardErr := a.Book.Discard(tx, report.ID); discardErr != nil {
-			return discardErr
+		if err := a.Book.Discard(tx, report.ID); err != nil {
+			return err
 		}
-		if err != nil {
+		if failure != nil {
 			status := scheduler.Failed
 			if ctx.Err() != nil {
 				status = scheduler.Interrupted
 			}
-			return a.closeRow(tx, f.Key, ending{status: status, output: f.Job.Task.Watch.Tool + ": " + err.Error(), watch: true, blameless: ctx.Err() != nil})
+			return a.closeRow(tx, f.Key, ending{status: status, output: f.Job.Task.Watch.Tool + ": " + failure.Error(), watch: true, blameless: ctx.Err() != nil})
 		}
 		if err := a.updateJob(tx, f.Job.ID, func(job *scheduler.Job) error { job.Watched = state; return nil }); err != nil {
 			return err
@@ -178,25 +178,36 @@ func (a *App) TryWatch(ctx context.Context, job scheduler.Job) error {
 }
 
 func (a *App) read(ctx context.Context, job scheduler.Job) (record.Report, error) {
-	w, caller := job.Task.Watch, jobs.Caller(job)
-	caller.DryRun = true // Whatever the call has come to mean, it changes nothing.
-	return a.Gate.Call(ctx, caller, tools.Request{Tool: w.Tool, Args: w.Args})
+	return a.Gate.Read(ctx, jobs.Caller(job), tools.Request{Tool: job.Task.Watch.Tool, Args: job.Task.Watch.Args})
 }
 
 func judge(job scheduler.Job, call record.Call, due time.Time) (next scheduler.WatchState, act bool, err error) {
 	if call.State != record.CallDone {
 		return next, false, errors.New(cmp.Or(call.Error, "it is no longer a read that runs unasked"))
 	}
-	return job.Task.Watch.Step(job.Watched, watched(*job.Task.Watch, call), due)
+	value, err := watched(*job.Task.Watch, call)
+	if err != nil {
+		return next, false, err
+	}
+	return job.Task.Watch.Step(job.Watched, value, due)
 }
 
 // watched is what a condition looks at.
-func watched(w scheduler.Watch, call record.Call) json.RawMessage {
-	if call.Tool == "shell" && strings.Contains(w.When, "$.exit_code") {
-		return call.Data
+func watched(w scheduler.Watch, call record.Call) (json.RawMessage, error) {
+	switch {
+	case call.Tool == "shell" && strings.Contains(w.When, "$.exit_code"):
+		return call.Data, nil
+	case call.Tool == "http_request" && strings.EqualFold(strings.TrimSpace(w.When), "changed"):
+		// Headers such as Date differ in every response.
+		var response struct {
+			Status int             `json:"status"`
+			Body   json.RawMessage `json:"body"`
+		}
+		err := json.Unmarshal(call.Data, &response)
+		return text.ToJSON(response), err
 	}
 	call.Output = strings.TrimSpace(call.Output)
-	return call.Value()
+	return call.Value(), call.Incomplete()
 }
 
 // updateJob forgives a job that has been removed meanwhile.

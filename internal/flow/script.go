@@ -182,7 +182,7 @@ func (s *script) command(v Values) (string, error) {
 			return "", fmt.Errorf("%s holds a NUL byte, which bash can't take", variable.text)
 		}
 		if out.WriteString(variableName(i) + "=" + quoted + end); out.Len()+len(s.code) > maxCommand {
-			return "", fmt.Errorf("%s is %d bytes, and takes the script past the limit of 128,000; refer to a smaller field, or pass it in a file", variable.text, len(data))
+			return "", fmt.Errorf("%s is %d bytes, %d once quoted, and takes the script past the limit of 128,000; refer to a smaller field, or pass it in a file", variable.text, len(data), len(quoted))
 		}
 	}
 	return out.String() + s.code, nil

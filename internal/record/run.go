@@ -110,8 +110,10 @@ type Call struct {
 	// may have had effects although it isn't done.
 	Cut   bool `json:"cut,omitempty"`
 	Doubt bool `json:"doubt,omitempty"`
-	// Node says that it carries out a workflow's node. Once stored, a large one has
-	// only the end of its Output here, and no Args, Data or Images: see Whole.
+	// Partial says why Value isn't all there was, for a call whose result a program takes.
+	Partial string `json:"partial,omitempty"`
+	// Node says that it carries out a workflow's node, or a watch. Once stored, a large
+	// one has only the end of its Output here, and no Args, Data or Images: see Whole.
 	Node  bool `json:"node,omitempty"`
 	fetch func() (Call, error)
 }
@@ -119,13 +121,10 @@ type Call struct {
 // Value is the call's result for a program: its data, or what a command printed
 // or a file holds, parsed if that is JSON.
 func (c Call) Value() json.RawMessage {
-	output := strings.TrimRight(c.Output, "\n")
-	switch {
-	case c.Tool == "file_read":
-		output = unnumbered(output)
-	case c.Tool != "shell" && len(c.Data) > 0:
+	if c.ValueIsData() {
 		return c.Data
 	}
+	output := strings.TrimRight(c.Output, "\n")
 	if json.Valid([]byte(output)) {
 		return json.RawMessage(strings.TrimSpace(output))
 	}
@@ -133,16 +132,16 @@ func (c Call) Value() json.RawMessage {
 	return quoted
 }
 
-// unnumbered takes off the line numbers that file_read adds.
-func unnumbered(output string) string {
-	var out strings.Builder
-	for line := range strings.Lines(output) {
-		if rest := strings.TrimLeft(line, "0123456789"); rest != line && strings.HasPrefix(rest, "\t") {
-			line = rest[1:]
-		}
-		out.WriteString(line)
+// ValueIsData reports whether Value is Data and not Output. A command's data is only its status.
+func (c Call) ValueIsData() bool { return c.Tool != "shell" && len(c.Data) > 0 }
+
+// Incomplete returns an error if Value is only part of the result. A reader can
+// make do with a part and its note, but a program would take it for the whole.
+func (c Call) Incomplete() error {
+	if c.Partial == "" {
+		return nil
 	}
-	return out.String()
+	return fmt.Errorf("its output was cut, so it can't be used as data: %s", c.Partial)
 }
 
 // OK reports whether the call did what was asked, or would have in a dry run.

@@ -53,7 +53,12 @@ func pdfRead(b sandbox.Bounds) *tools.Tool {
 			for i := range doc.Pages { // before a cut can split a secret
 				doc.Pages[i].Text = call.Redact(doc.Pages[i].Text)
 			}
-			return tools.Result{Output: showPages(doc, ranges, limit)}, nil
+			var result tools.Result
+			var cut bool
+			if result.Output, cut = showPages(doc, ranges, limit); cut && limit != a.MaxChars {
+				result.Partial = fmt.Sprintf("it stops at %d characters; give pages or max_chars", limit)
+			}
+			return result, nil
 		}), nil
 	})
 }
@@ -105,7 +110,7 @@ func readPDF(ctx context.Context, p place.Place, ranges []pdf.Range, limit int) 
 }
 
 // showPages gives whole pages while they fit, and cuts only a first page that doesn't.
-func showPages(doc pdf.Document, ranges []pdf.Range, limit int) string {
+func showPages(doc pdf.Document, ranges []pdf.Range, limit int) (output string, cut bool) {
 	var b strings.Builder
 	shown := 0
 	for i, page := range doc.Pages {
@@ -118,6 +123,7 @@ func showPages(doc pdf.Document, ranges []pdf.Range, limit int) string {
 		}
 		fmt.Fprintf(&b, "--- Page %d of %d ---\n", page.Number, doc.Total)
 		if page.Text != "" && len(body) > limit {
+			cut = true
 			fmt.Fprintf(&b, "%s\n[Cut short. For this whole page, use pages \"%d\" and max_chars %d.]\n", string(body[:limit]), page.Number, len(body))
 		} else {
 			b.WriteString(string(body) + "\n")
@@ -138,5 +144,5 @@ func showPages(doc pdf.Document, ranges []pdf.Range, limit int) string {
 	if len(rest) > 0 {
 		fmt.Fprintf(&b, "[Stopped at max_chars. For the rest, use pages %q.]\n", strings.Join(rest, ","))
 	}
-	return strings.TrimSuffix(b.String(), "\n")
+	return strings.TrimSuffix(b.String(), "\n"), cut || len(rest) > 0
 }

@@ -59,7 +59,7 @@ func (f *family) grep(_ context.Context, c tools.Caller, a grepArgs) (tools.Plan
 		return tools.Plan{}, err
 	}
 	plan := p.Plan(func(ctx context.Context, call tools.Call) (tools.Result, error) {
-		g := grep{search: search{Place: p, max: cmp.Or(a.MaxResults, defaultResults)}, grepArgs: a, re: re, redact: call.Redact, reader: bufio.NewReaderSize(nil, 32<<10)}
+		g := grep{search: search{Place: p, max: cmp.Or(a.MaxResults, defaultResults), chosen: a.MaxResults > 0}, grepArgs: a, re: re, redact: call.Redact, reader: bufio.NewReaderSize(nil, 32<<10)}
 		return g.result(g.start(ctx), "No matches.", "Narrow the pattern, path or include, or raise max_results.")
 	})
 	plan.Summary = a.Pattern

@@ -20,6 +20,8 @@ import (
 const (
 	defaultLines = 2000
 	maxImage     = 5_000_000
+	// maxText is the most that the gate hands to a program.
+	maxText = 1 << 20
 )
 
 type readArgs struct {
@@ -37,12 +39,12 @@ func (f *family) read(_ context.Context, c tools.Caller, a readArgs) (tools.Plan
 	if err != nil {
 		return tools.Plan{}, err
 	}
-	return p.Plan(func(ctx context.Context, _ tools.Call) (tools.Result, error) {
-		return readFile(ctx, p, a)
+	return p.Plan(func(ctx context.Context, call tools.Call) (tools.Result, error) {
+		return readFile(ctx, p, a, call.Whole)
 	}), nil
 }
 
-func readFile(ctx context.Context, p place.Place, a readArgs) (tools.Result, error) {
+func readFile(ctx context.Context, p place.Place, a readArgs, whole bool) (tools.Result, error) {
 	file, err := p.Open()
 	if errors.Is(err, place.ErrFolder) {
 		return tools.Result{}, fmt.Errorf("%w; use file_list", err)
@@ -68,8 +70,45 @@ func readFile(ctx context.Context, p place.Place, a readArgs) (tools.Result, err
 	case kind == "application/pdf", isBinary(head):
 		return tools.Result{}, fmt.Errorf("%s is a binary file (%s), so it can't be shown as text", p.Name(), kind)
 	}
-	page, err := readPage(asText(r, head), a)
-	return tools.Result{Output: page}, err
+	read := readPage
+	if whole {
+		read = readText
+	}
+	output, err := read(asText(r, head), a)
+	return tools.Result{Output: output}, err
+}
+
+// readText gives a program all the lines that it asked for, with no numbers and no notes.
+func readText(r *bufio.Reader, a readArgs) (string, error) {
+	first := max(a.Offset, 1)
+	var all, line []byte
+	for n := 1; a.Limit == 0 || n-first < a.Limit; n++ {
+		var err error
+		switch line, err = readLine(r, line[:0], a.skipped(n), maxText); {
+		case errors.Is(err, io.EOF):
+			return string(all), nil
+		case err != nil:
+			return "", err
+		case n < first:
+			continue
+		}
+		if all = append(all, valid(line)...); len(all) >= maxText {
+			return "", errors.New("the text is over the limit of 1 MiB for a workflow or a watch; give offset and limit, or use a command such as tail")
+		}
+		all = append(all, '\n')
+	}
+	return string(all), nil
+}
+
+// skipped is how many bytes at the start of line n weren't asked for.
+func (a readArgs) skipped(n int) int {
+	switch first := max(a.Offset, 1); {
+	case n < first:
+		return math.MaxInt
+	case n == first:
+		return max(a.Column-1, 0)
+	}
+	return 0
 }
 
 func readImage(r io.Reader, name, kind string) (tools.Result, error) {
@@ -88,20 +127,14 @@ func readImage(r io.Reader, name, kind string) (tools.Result, error) {
 
 // readPage numbers the lines that were asked for, as many as fit a page.
 func readPage(r *bufio.Reader, a readArgs) (string, error) {
-	first, limit, skip := max(a.Offset, 1), a.Limit, max(a.Column-1, 0)
+	first, limit := max(a.Offset, 1), a.Limit
 	if limit == 0 {
 		limit = defaultLines
 	}
 	var page, line []byte
 	for n := 1; ; n++ {
-		from := 0
-		if n < first {
-			from = math.MaxInt
-		} else if n == first {
-			from = skip
-		}
 		var err error
-		switch line, err = readLine(r, line[:0], from, pageBytes); {
+		switch line, err = readLine(r, line[:0], a.skipped(n), pageBytes); {
 		case errors.Is(err, io.EOF) && n == 1:
 			return "[The file is empty.]", nil
 		case errors.Is(err, io.EOF) && n <= first:
@@ -119,7 +152,7 @@ func readPage(r *bufio.Reader, a readArgs) (string, error) {
 		}
 		if len(shown) > pageBytes {
 			part := fit(line)
-			return fmt.Sprintf("%d\t%s\n[Line %d is cut. For more, use offset=%d and column=%d.]", n, valid(part), n, n, skip+len(part)+1), nil
+			return fmt.Sprintf("%d\t%s\n[Line %d is cut. For more, use offset=%d and column=%d.]", n, valid(part), n, n, a.skipped(n)+len(part)+1), nil
 		}
 		page = append(strconv.AppendInt(page, int64(n), 10), '\t')
 		page = append(append(page, shown...), '\n')

@@ -28,7 +28,9 @@ type search struct {
 
 	page       strings.Builder
 	found, max int
-	unread     []string
+	// chosen says that the caller set max, and so expects no more.
+	chosen bool
+	unread []string
 }
 
 // errFull ends a search that has more results than it can show.
@@ -111,10 +113,13 @@ func (s *search) print(line string) error {
 
 // result is the page, with what it lacks. The search ended with err.
 func (s *search) result(err error, none, narrow string) (tools.Result, error) {
-	out := s.page.String()
+	out, partial := s.page.String(), ""
 	switch {
 	case errors.Is(err, errFull):
 		out += fmt.Sprintf("[Cut after %s; there are more. %s]\n", text.Count(s.found, "result"), narrow)
+		if !s.chosen || s.found < s.max {
+			partial = fmt.Sprintf("it stops after %s. %s", text.Count(s.found, "result"), narrow)
+		}
 	case err != nil:
 		return tools.Result{Output: out}, err
 	case s.found == 0:
@@ -123,7 +128,7 @@ func (s *search) result(err error, none, narrow string) (tools.Result, error) {
 	if len(s.unread) > 0 {
 		out += fmt.Sprintf("[Could not read %s: %s]\n", text.Count(len(s.unread), "path"), text.Line(strings.Join(s.unread, ", "), 300))
 	}
-	return tools.Result{Output: out}, nil
+	return tools.Result{Output: out, Partial: partial}, nil
 }
 
 // quoted keeps an odd name on one line, where it can't pass for two results.

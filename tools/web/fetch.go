@@ -42,7 +42,11 @@ func fetchTool(o Options) *tools.Tool {
 				err = fmt.Errorf("offset must be from 0 to %d", len(p.text)-1)
 				return tools.Result{}, err
 			}
-			return tools.Result{Output: p.from(a.Offset)}, err
+			size := pageSize
+			if call.Whole { // A program can't turn pages.
+				size = len(p.text)
+			}
+			return tools.Result{Output: p.from(a.Offset, size)}, err
 		}
 		return tools.Plan{Parts: []tools.Part{part}, Summary: shown(a.URL), Detail: "GET " + shown(a.URL), Run: run}, nil
 	})
@@ -76,9 +80,9 @@ type page struct {
 }
 
 // from returns one stretch of the page, and says how to get the next.
-func (p page) from(offset int) string {
+func (p page) from(offset, size int) string {
 	start := len(text.Head(p.text, max(offset, 0)))
-	part := text.Head(p.text[start:], pageSize)
+	part := text.Head(p.text[start:], size)
 	out := outside(p.source, part)
 	if end := start + len(part); end < len(p.text) {
 		out += fmt.Sprintf("\nBytes %d to %d of %d. For more, call again with offset %d.", start, end, len(p.text), end)
