@@ -48,13 +48,19 @@ func (c *cost) report(b *testing.B) {
 	b.ReportMetric(c.peak, "peak-MiB")
 }
 
-// BenchmarkHello is a whole process for a one-shot turn, against an instant model.
-func BenchmarkHello(b *testing.B) {
+// greeter is a user whose model answers at once.
+func greeter(b *testing.B) (*user, *cost) {
 	u, c := newUser(b), newCost()
 	u.model.Handle(func(fake.Request) fake.Reply {
 		c.sample()
 		return fake.Say("Hello.")
 	})
+	return u, c
+}
+
+// BenchmarkHello is a whole process for a one-shot turn, against an instant model.
+func BenchmarkHello(b *testing.B) {
+	u, c := greeter(b)
 	for b.Loop() {
 		c.run(u, "ask", "hello")
 	}

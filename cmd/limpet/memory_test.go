@@ -104,19 +104,19 @@ func TestMeaningIsUsedWhenItCanBe(t *testing.T) {
 	equal(t, "texts embedded again, with the query", e.Texts.Load()-before, 3)
 }
 
-// BenchmarkStartWithMemories is BenchmarkHello with a large store.
+// BenchmarkStartWithMemories is BenchmarkHello with a large store. It takes turns
+// with an empty one, so that a change in the machine's speed affects both alike.
 func BenchmarkStartWithMemories(b *testing.B) {
-	u, c := newUser(b), newCost()
+	u, c := greeter(b)
 	u.write("many.jsonl", manyMemories(100_000))
 	u.run(0, "memory", "import", "many.jsonl")
-	u.model.Handle(func(fake.Request) fake.Reply {
-		c.sample()
-		return fake.Say("Hello.")
-	})
+	empty, base := greeter(b)
 	for b.Loop() {
 		c.run(u, "ask", "hello")
+		base.run(empty, "ask", "hello")
 	}
 	c.report(b)
+	b.ReportMetric(c.cpu.Seconds()/base.cpu.Seconds(), "times-empty")
 }
 
 func TestKilledImportLeavesNothing(t *testing.T) {
