@@ -47,11 +47,16 @@ func Inputs(t scheduler.Task) map[string]string {
 // Save stores a draft of old, or a new job if old is the zero Job.
 func (m Maker) Save(old, job scheduler.Job) (saved scheduler.Job, err error) {
 	err = m.DB.Update(func(tx *store.Tx) error {
+		now := m.Now()
+		// A time that was ahead in the draft may have passed during a question, or a wait for the store.
+		if at := job.Schedule.At; !at.IsZero() && !at.Equal(old.Schedule.At) && at.Before(now) {
+			job.Schedule.At = now
+		}
 		if saved = job; old.ID == "" {
-			return scheduler.Add(tx, &saved, m.Now())
+			return scheduler.Add(tx, &saved, now)
 		}
 		// It may have fired since it was read, so only what was edited is replaced.
-		saved, err = scheduler.Update(tx, old.ID, m.Now(), func(j *scheduler.Job) error {
+		saved, err = scheduler.Update(tx, old.ID, now, func(j *scheduler.Job) error {
 			if job.Task.Watch != old.Task.Watch {
 				j.Watched = scheduler.WatchState{}
 			}

@@ -96,11 +96,12 @@ func (m Maker) Draft(ctx context.Context, caller tools.Caller, old scheduler.Job
 	if job.Name = cmp.Or(strings.TrimSpace(s.Name), job.Name); len(job.Name) > 100 {
 		return job, invalid("a job's name can have at most 100 characters")
 	}
-	if job.Schedule, err = m.schedule(job.Schedule, s); err != nil {
+	now := m.Now()
+	if job.Schedule, err = schedule(job.Schedule, s, now); err != nil {
 		return job, err
 	}
 	if job.Schedule != old.Schedule || job.Enabled && !old.Enabled {
-		if err := job.Schedule.Check(m.Now()); err != nil {
+		if err := job.Schedule.Check(now); err != nil {
 			return job, invalid("%v", err)
 		}
 	}
@@ -150,7 +151,7 @@ func length(s string, d *scheduler.Duration) error {
 	return nil
 }
 
-func (m Maker) schedule(when scheduler.Schedule, s Spec) (scheduler.Schedule, error) {
+func schedule(when scheduler.Schedule, s Spec, now time.Time) (scheduler.Schedule, error) {
 	var every, delay scheduler.Duration
 	if err := cmp.Or(length(s.Every, &every), length(s.Delay, &delay)); err != nil {
 		return when, err
@@ -178,8 +179,8 @@ func (m Maker) schedule(when scheduler.Schedule, s Spec) (scheduler.Schedule, er
 	}
 	when.Cron, when.Every, when.At, when.Start = strings.TrimSpace(s.Cron), every, time.Time{}, time.Time{}
 	if delay > 0 {
-		when.At = m.Now().Add(time.Duration(delay))
-	} else if when.At, err = at(s.RunAt, m.Now().In(zone)); err != nil {
+		when.At = now.Add(time.Duration(delay))
+	} else if when.At, err = at(s.RunAt, now.In(zone)); err != nil {
 		return when, invalid("%v", err)
 	}
 	return when, nil
