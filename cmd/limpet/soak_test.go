@@ -137,6 +137,10 @@ func (s *soak) stage(work, idle func()) {
 	s.keep("1ms")
 	s.start()
 	s.await("pruning", func() bool { return strings.Contains(s.serveLog(), "pruned") })
+	// Slack repeats what the last serve didn't acknowledge, and this one stores
+	// that until it has caught up. Stopped sooner, it would seem to have grown.
+	s.Settle()
+	s.drain()
 	s.halt(syscall.SIGTERM)
 	s.keep("720h")
 	s.checkLeftovers()

@@ -189,7 +189,7 @@ func (s *soak) unfinished() (what string) {
 			what = fmt.Sprintf("the jobs %+v", jobs)
 			return err
 		}
-		for _, bucket := range []string{"cron-open", "inbox", "outbox"} {
+		for _, bucket := range []string{"cron-open", "inbox", "outbox", "slack.early"} {
 			for key, value := range tx.Bucket(bucket).Range(nil, nil) {
 				if !bytes.HasPrefix(key, []byte("terminal")) { // Those wait for a chat to start.
 					what = fmt.Sprintf("%q in %s: %s", key, bucket, value)
