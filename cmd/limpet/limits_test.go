@@ -195,10 +195,13 @@ func TestLimitOfAnHTTPBody(t *testing.T) {
 
 func TestLimitOfAPDFOrImage(t *testing.T) {
 	m := newSmallMachine(t)
-	body, tail, _ := strings.Cut(tinyPDF(), "startxref")
-	tail = "startxref" + tail
-	m.write("a.pdf", body+strings.Repeat("\n", 50*mebibyte-len(body+tail))+tail)
-	m.tool(0, "Prune the quince", "pdf_read", "path=a.pdf")
+	// The bulk is a picture, as in real files. Padding that the parser has to read
+	// would race the reader's time limit on a busy machine.
+	const words, roughly = "Prune the quince", 49 * mebibyte
+	full := illustratedPDF(words, roughly+50*mebibyte-len(illustratedPDF(words, roughly)))
+	equal(t, "size", len(full), 50*mebibyte)
+	m.write("a.pdf", full)
+	m.tool(0, words, "pdf_read", "path=a.pdf")
 	m.tool(0, "", "brain_add", "path=a.pdf")
 	var picture bytes.Buffer
 	if err := png.Encode(&picture, image.NewGray(image.Rect(0, 0, 123, 45))); err != nil {
@@ -209,7 +212,7 @@ func TestLimitOfAPDFOrImage(t *testing.T) {
 	m.sparse("a.png", picture.String(), 50*mebibyte)
 	m.tool(0, "123", "image_info", "path=a.png")
 	for _, size := range []int64{50*mebibyte + 1, 4 * gibibyte} {
-		m.sparse("a.pdf", body, size)
+		m.sparse("a.pdf", tinyPDF(), size)
 		m.sparse("a.png", picture.String(), size)
 		m.tool(1, "limit of 50 MiB", "pdf_read", "path=a.pdf")
 		m.tool(1, "limit of 50 MiB", "brain_add", "path=a.pdf")

@@ -16,18 +16,22 @@ import (
 func tinyPDF() string { return pdfSaying("Prune the quince in winter") }
 
 // pdfSaying is a PDF of one page.
-func pdfSaying(words string) string {
-	content := "BT /F1 12 Tf 72 720 Td (" + words + ") Tj ET"
-	file, table := "%PDF-1.4\n", "xref\n0 6\n0000000000 65535 f \n"
+func pdfSaying(words string) string { return illustratedPDF(words, 1) }
+
+// illustratedPDF is a PDF of one page, with words and a grey picture of so many pixels.
+func illustratedPDF(words string, pixels int) string {
+	content := "/P Do BT /F1 12 Tf 72 720 Td (" + words + ") Tj ET"
+	file, table := "%PDF-1.4\n", "xref\n0 7\n0000000000 65535 f \n"
 	for i, object := range []string{
 		"<</Type/Catalog/Pages 2 0 R>>", "<</Type/Pages/Kids[3 0 R]/Count 1>>",
-		"<</Type/Page/Parent 2 0 R/MediaBox[0 0 612 792]/Contents 4 0 R/Resources<</Font<</F1 5 0 R>>>>>>",
+		"<</Type/Page/Parent 2 0 R/MediaBox[0 0 612 792]/Contents 4 0 R/Resources<</Font<</F1 5 0 R>>/XObject<</P 6 0 R>>>>>>",
 		fmt.Sprintf("<</Length %d>>\nstream\n%s\nendstream", len(content), content), "<</Type/Font/Subtype/Type1/BaseFont/Helvetica>>",
+		fmt.Sprintf("<</Subtype/Image/ColorSpace/DeviceGray/BitsPerComponent 8/Height 1/Width %d/Length %[1]d>>\nstream\n%s\nendstream", pixels, strings.Repeat("x", pixels)),
 	} {
 		table += fmt.Sprintf("%010d 00000 n \n", len(file))
 		file += fmt.Sprintf("%d 0 obj\n%s\nendobj\n", i+1, object)
 	}
-	return fmt.Sprintf("%s%strailer\n<</Size 6/Root 1 0 R>>\nstartxref\n%d\n%%%%EOF\n", file, table, len(file))
+	return fmt.Sprintf("%s%strailer\n<</Size 7/Root 1 0 R>>\nstartxref\n%d\n%%%%EOF\n", file, table, len(file))
 }
 
 func site(t *testing.T) *httptest.Server {
